@@ -7,7 +7,7 @@ AMQP_TESTS = POSTERN=$(abspath $(BUILD))/postern $(TOOLS)/pytest tests/amqp
 RABBITMQ_4 := $(abspath build/rabbitmq4)
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
-.PHONY: all deps test-deps run test test-brokers test-cluster test-sanitized test-threads test-amqp-slow unit-tests check lint format bench clean
+.PHONY: all deps test-deps run test test-brokers test-cluster test-outpost test-sanitized test-threads test-amqp-slow unit-tests check lint format bench clean
 
 all:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
@@ -38,6 +38,13 @@ test-brokers:
 	@$(MAKE) --no-print-directory unit-tests
 	$(PYTEST) -m 'slow_broker and not cluster'
 	$(PYTEST) --mode=cluster -m 'slow_broker and cluster'
+
+# Beside a real Outpost. OUTPOST is its `outpost` program, with outpost-server next to it.
+test-outpost:
+	$(if $(OUTPOST),,$(error say where Outpost is: make test-outpost OUTPOST=/path/to/outpost))
+	@scripts/install-deps build test peer
+	@$(MAKE) --no-print-directory all
+	python3 bench/network.py env OUTPOST=$(OUTPOST) $(PYTEST) -m outpost
 
 test-sanitized: test-deps
 	@$(MAKE) --no-print-directory check BUILD=build/asan CMAKE_FLAGS=-DSANITIZE=address,undefined

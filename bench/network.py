@@ -1,4 +1,4 @@
-"""Keeps the benchmark on loopback."""
+"""Keeps the benchmark on loopback. Run with a command, it does the same for that."""
 
 import itertools
 import os
@@ -51,3 +51,8 @@ def make_private() -> None:
     if subprocess.run([*enter, "true"], stderr=subprocess.DEVNULL).returncode == 0:
         os.environ[PRIVATE_MARK] = "1"
         os.execvp(enter[0], [*enter, sys.executable, *sys.argv])
+
+
+if __name__ == "__main__":
+    make_private()
+    os.execvp(sys.argv[1], sys.argv[1:])
