@@ -7,8 +7,10 @@ static bool authenticate(Call *call, Str credential, Error *err)
 {
     const Settings *settings = call->services->settings;
     bool has_bearer = str_drop_prefix(&credential, STR("Bearer ")) && credential.len > 0;
+    /* The public port does not even compare the key, so it cannot be guessed at from there. */
     call->by_admin =
-        settings->api_auth == AUTH_NONE || (has_bearer && secret_eq(credential, settings->api_key));
+        call->port != PORT_PUBLIC && (settings->api_auth == AUTH_NONE ||
+                                      (has_bearer && secret_eq(credential, settings->api_key)));
     if (call->by_admin)
         return true;
     if (!has_bearer ||
@@ -34,6 +36,8 @@ bool admit_call(Call *call, Str authorization, Error *err)
     Str query = call->request->target;
     Str path = str_cut(&query, '?');
     call->route = route_find(call->request->method, path, &call->path);
+    if (call->route && !route_is_on_port(call->route, call->port))
+        call->route = NULL;
     if (call->route && call->route->access == ACCESS_PUBLIC)
         return true;
     ServiceRole role = call->services->settings->service;

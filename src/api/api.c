@@ -8,7 +8,14 @@
 #define MAX_BODY_BYTES MIB(1)
 #define MAX_BATCH_BYTES MIB(16)
 
+/* What one port's server hands back with each request. */
+typedef struct {
+    Api *api;
+    Port port;
+} Entrance;
+
 struct Api {
+    Entrance entrances[PORT_COUNT];
     ApiServices services;
     Workers *workers;
     atomic_bool draining;
@@ -46,8 +53,10 @@ static size_t body_limit(const Api *api, const ApiRoute *route)
 
 static bool admit(void *app, HttpRequest *request, HttpAdmission *admission, Error *err)
 {
-    Api *api = app;
+    const Entrance *entrance = app;
+    Api *api = entrance->api;
     Call *call = ARENA_NEW(request->arena, Call);
+    call->port = entrance->port;
     call->services = &api->services;
     call->request = request;
     call->arena = request->arena;
@@ -63,12 +72,22 @@ static bool admit(void *app, HttpRequest *request, HttpAdmission *admission, Err
 
 static void handle(void *app, HttpRequest *request)
 {
-    Api *api = app;
+    const Entrance *entrance = app;
     Call *call = request->context;
     if (call->route->work == WORK_ON_LOOP)
         call->route->start(call);
     else
-        workers_take(api->workers, call);
+        workers_take(entrance->api->workers, call);
 }
 
-const HttpHandler api_handler = {.admit = admit, .handle = handle, .describe = reply_error};
+void api_serve(Api *api, HttpServer *const servers[PORT_COUNT])
+{
+    static const HttpHandler handler = {.admit = admit, .handle = handle, .describe = reply_error};
+    if (servers[PORT_PUBLIC])
+        api->services.public_port = http_server_port(servers[PORT_PUBLIC]);
+    for (Port port = 0; port < PORT_COUNT; port++) {
+        api->entrances[port] = (Entrance){api, port};
+        if (servers[port])
+            http_server_start(servers[port], &handler, &api->entrances[port]);
+    }
+}

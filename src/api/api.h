@@ -1,10 +1,17 @@
-/* api.h: the HTTP API, as a handler for an HttpServer whose app is the Api. */
+/* api.h: the HTTP API, on one or more ports. */
 #pragma once
 
 #include "net/http_server.h"
 #include "sources/intake.h"
 
 typedef struct Api Api;
+
+/* route_is_on_port() says which routes each has. */
+typedef enum {
+    PORT_MAIN,
+    PORT_PUBLIC, /* For tenants, who may be anywhere. It takes their tokens, and nothing else. */
+    PORT_COUNT,
+} Port;
 
 /* All borrowed until api_free(). With SERVICE=log there are only the settings. */
 typedef struct {
@@ -15,11 +22,11 @@ typedef struct {
     Schedule *schedule;
     Engine *engine;
     Publisher *publisher;
-    Intake *intake; /* NULL without a publish queue. */
+    Intake *intake;  /* NULL without a publish queue. */
+    int public_port; /* As bound, or 0. Set by api_serve(). */
 } ApiServices;
 
-extern const HttpHandler api_handler;
-
 Api *api_new(ApiServices services);
+void api_serve(Api *api, HttpServer *const servers[PORT_COUNT]); /* Starts those that exist. */
 void api_start_draining(Api *api); /* From now on /healthz is 503. Any thread. */
-void api_free(Api *api);           /* After the server has closed. NULL is fine. */
+void api_free(Api *api);           /* After the servers have closed. NULL is fine. */

@@ -12,6 +12,7 @@ typedef struct {
     const struct ApiRoute *route;
     const ApiServices *services;
     HttpRequest *request;
+    Port port; /* That it arrived at. */
     Arena *arena;
     PathParams path;
     Query query;

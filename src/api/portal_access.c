@@ -2,6 +2,7 @@
 #include "api/handlers.h"
 
 #include "api/token.h"
+#include "net/url.h"
 
 #include <ctype.h>
 
@@ -34,6 +35,15 @@ static bool is_plain_host(Str host)
     return host.len > 0 && host.len <= MAX_HOST_BYTES;
 }
 
+/* A port that listens on every address is taken to be on the host that the caller reached. */
+static Str public_port_url(Call *call, const Url *reached)
+{
+    Str host = call->services->settings->public_host;
+    bool is_everywhere = str_eq(host, STR("0.0.0.0")) || str_eq(host, STR("::"));
+    return url_of_server(call->arena, is_everywhere ? reached->host : host,
+                         call->services->public_port);
+}
+
 static bool find_portal_url(Call *call, Str *url, Error *err)
 {
     *url = call->services->settings->portal_public_url;
@@ -41,9 +51,15 @@ static bool find_portal_url(Call *call, Str *url, Error *err)
         return true;
 
     Str host = http_request_header(call->request, "Host");
-    if (!is_plain_host(host))
+    Url reached;
+    if (!is_plain_host(host) ||
+        !url_parse(call->arena, ARENA_CONCAT(call->arena, STR("http://"), host), &reached))
         return fail(err, ERR_BAD_REQUEST,
                     "the Host header is not a host and port; correct it or set PORTAL_PUBLIC_URL");
+    if (call->services->public_port) {
+        *url = public_port_url(call, &reached);
+        return true;
+    }
     /* Each proxy appends to the list, so the first is what the client used. */
     Str schemes = http_request_header(call->request, "X-Forwarded-Proto");
     bool secure = str_eq_fold(str_trim(str_cut(&schemes, ',')), STR("https"));

@@ -77,3 +77,10 @@ const ApiRoute *route_find(Str method, Str path, PathParams *params)
             return route;
     return NULL;
 }
+
+bool route_is_on_port(const ApiRoute *route, Port port)
+{
+    if (port == PORT_PUBLIC)
+        return route->access != ACCESS_ADMIN && !route->is_for_operator;
+    return true;
+}

@@ -29,7 +29,9 @@ typedef struct ApiRoute {
     };
     enum { BODY_ORDINARY, BODY_EVENT, BODY_BATCH } body; /* Which limit it is held to. */
     bool allows_no_tenant; /* The tenant in its path need not exist. */
+    bool is_for_operator;  /* It needs no credential, and yet is kept off the public port. */
 } ApiRoute;
 
 /* NULL if there is none. The path and *params are percent-encoded. HEAD finds what GET does. */
 const ApiRoute *route_find(Str method, Str path, PathParams *params);
+bool route_is_on_port(const ApiRoute *route, Port port);

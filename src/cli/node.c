@@ -3,6 +3,7 @@
 #include "api/api.h"
 #include "base/json_writer.h"
 #include "base/thread.h"
+#include "cli/listeners.h"
 #include "config/secrets.h"
 #include "deliver/retry.h"
 #include "schedule/memory_schedule.h"
@@ -31,7 +32,7 @@ struct Node {
     size_t max_files;
     OutboundRules outbound, operator_outbound;
     const Registry *registry;
-    HttpServer *server;
+    Listeners listeners;
     DataDir data_dir;
     Store *store;
     Catalog *catalog;
@@ -42,7 +43,6 @@ struct Node {
     Publisher publisher;
     Intake *intake;
     Api *api;
-    Str url;
 };
 
 static size_t threads_for(size_t cores_each)
@@ -85,17 +85,10 @@ static bool prepare_operator_outbound(Node *node, Error *err)
     return address_guard_new(&node->arena, false, (StrList){0}, &rules->guard, err);
 }
 
-static bool bind_port(Node *node, Error *err)
+static bool bind_ports(Node *node, Error *err)
 {
-    Str host = node->settings->api_host;
-    HttpServerOptions options = {.host = host,
-                                 .port = (int)node->settings->api_port,
-                                 .threads = threads_for(INTAKE_CORES_EACH),
-                                 .max_connections = node->max_files / 8 * 3};
-    if (!http_server_open(options, &node->server, err))
-        return fail_within(err, "API_HOST and API_PORT");
-    node->url = url_of_server(&node->arena, host, http_server_port(node->server));
-    return true;
+    return listeners_bind(&node->listeners, node->settings, threads_for(INTAKE_CORES_EACH),
+                          node->max_files / 8 * 3, &node->arena, err);
 }
 
 static bool open_embedded_store(Node *node, Error *err)
@@ -243,8 +236,7 @@ static void start_api(Node *node)
         .publisher = &node->publisher,
         .intake = node->intake,
     });
-    http_server_start(node->server, &api_handler, node->api);
-    log_info("listening", LOG_STR("url", node->url), LOG_TEXT("version", POSTERN_VERSION));
+    listeners_serve(&node->listeners, node->api);
 }
 
 bool node_start(Settings *settings, Node **out, Error *err)
@@ -253,7 +245,7 @@ bool node_start(Settings *settings, Node **out, Error *err)
     node->settings = settings;
     node->max_files = raise_file_limit();
     if (!prepare_destinations(node, err) || !prepare_operator_outbound(node, err) ||
-        !bind_port(node, err) || !start_work(node, err) || !start_publishing(node, err)) {
+        !bind_ports(node, err) || !start_work(node, err) || !start_publishing(node, err)) {
         node_stop(node);
         return false;
     }
@@ -264,7 +256,7 @@ bool node_start(Settings *settings, Node **out, Error *err)
 
 Str node_url(const Node *node)
 {
-    return node->url;
+    return node->listeners.urls[PORT_MAIN];
 }
 
 void node_stop(Node *node)
@@ -277,7 +269,7 @@ void node_stop(Node *node)
         api_start_draining(node->api);
     intake_begin_drain(node->intake);
     engine_drain(node->engine, clock_monotonic() + DELIVERY_DRAIN_TIME);
-    http_server_close(node->server, clock_monotonic() + HTTP_DRAIN_TIME);
+    listeners_close(&node->listeners, clock_monotonic() + HTTP_DRAIN_TIME);
     api_free(node->api);
     intake_free(node->intake);
     pool_free(node->publisher.matchers);

@@ -146,7 +146,7 @@ void settings_print_help(FILE *out)
 /* A bar ends a Markdown cell even between backticks. */
 static void print_code_cell(FILE *out, const char *code)
 {
-    if (!code) {
+    if (!code || !*code) {
         fputs(" |", out);
         return;
     }

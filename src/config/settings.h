@@ -138,6 +138,8 @@ typedef struct {
 
     Str api_host;
     int64_t api_port;
+    Str public_host;
+    int64_t public_port; /* Or SETTING_OFF. */
     ApiAuth api_auth;
     Str api_key, api_jwt_secret, aes_encryption_secret;
     Str portal_public_url;

@@ -60,6 +60,12 @@ const Setting setting_table[] = {
      .help = "The address to listen on."},
     {"API_PORT", "api_port", AT(api_port), .fallback = "3333", .max = 65535,
      .help = "The port to listen on. 0 picks any free one."},
+    {"PUBLIC_HOST", "public_host", AT(public_host), .fallback = "0.0.0.0", .trim = true,
+     .one_line = true, .help = "The address of the public port."},
+    {"PUBLIC_PORT", "public_port", AT(public_port), .fallback = "", .max = 65535,
+     .empty_is_off = true,
+     .help = "A [second port](console.md#the-public-port), with only the portal and what a "
+             "tenant's token may call. 0 picks any free one."},
     {"PORTAL_PUBLIC_URL", "portal.public_url", AT(portal_public_url), .trim = true,
      .one_line = true, .check = check_public_url,
      .help = "Where tenants reach this server; portal links start with it."},
