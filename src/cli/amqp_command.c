@@ -5,7 +5,6 @@
 #include "base/encoding.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <postern/amqp.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -16,20 +15,6 @@
 #define MINUTE_MS (60 * SECOND_MS)
 #define HOUR_MS (60 * MINUTE_MS)
 
-static const char usage[] =
-    "Usage: postern amqp publish --url URL [--exchange E] --routing-key K [--delay 45s]\n"
-    "\n"
-    "Publishes each line of standard input to RabbitMQ, and fails unless all are confirmed.\n"
-    "Empty lines are skipped, and a line may be up to 16 MiB long.\n"
-    "\n"
-    "  --url URL         amqp[s]://user:password@host:port/vhost (default: $AMQP_URL)\n"
-    "  --exchange E      Without one, the routing key names a queue\n"
-    "  --routing-key K\n"
-    "  --delay TIME      Rounded up to 1s, 5s, 10s, 30s, 1m, 5m, 15m, 30m or 1h\n"
-    "  --at-least-once   Wait in a quorum queue, which outlasts an absent target\n"
-    "  --timeout TIME    For connecting, and for each confirm (default: 30s)\n"
-    "  --ca-file FILE    Trust these authorities instead of the system's\n";
-
 static const struct {
     const char *name;
     int64_t ms;
@@ -39,7 +24,6 @@ typedef struct {
     PosternAmqpOptions options;
     PosternAmqpMessage message; /* Lacks only a body. */
     int64_t timeout_ms;
-    bool help;
 } Flags;
 
 typedef struct {
@@ -66,16 +50,19 @@ static bool take_term(Str *text, double *ms)
     return number == 0 && !text->len;
 }
 
-/* Rounds up, since a delay must not come out short. */
-static bool parse_time(const char *flag, const char *value, int64_t *out, Error *err)
+/* Rounds up, since a delay must not come out short. Leaves *out alone unless the flag was given. */
+static bool read_time(const Arguments *arguments, const char *flag, int64_t *out, Error *err)
 {
+    const char *value = flag_value(arguments, flag);
+    if (!value)
+        return true;
     Str text = str_from(value);
     bool negative = str_drop_prefix(&text, STR("-"));
     double ms = 0;
     do {
         if (!take_term(&text, &ms))
-            return fail(err, ERR_INVALID, "%s takes a time such as 500ms, 45s or 1m30s, not \"%s\"",
-                        flag, value);
+            return fail(err, ERR_INVALID,
+                        "--%s takes a time such as 500ms, 45s or 1m30s, not \"%s\"", flag, value);
     } while (text.len);
     ms = MIN(ms, INT32_MAX);
     int64_t whole = (int64_t)ms + (ms > (double)(int64_t)ms);
@@ -83,56 +70,22 @@ static bool parse_time(const char *flag, const char *value, int64_t *out, Error 
     return true;
 }
 
-static bool apply_flag(Flags *flags, int flag, char **argv, Error *err)
+static bool read_flags(const Arguments *arguments, Flags *flags, Error *err)
 {
-    switch (flag) {
-    case 'u':
-        flags->options.url = optarg;
-        return true;
-    case 'c':
-        flags->options.ca_file = optarg;
-        return true;
-    case 'e':
-        flags->message.exchange = optarg;
-        return true;
-    case 'k':
-        flags->message.routing_key = optarg;
-        return true;
-    case 'a':
-        flags->message.at_least_once = true;
-        return true;
-    case 'd':
-        return parse_time("--delay", optarg, &flags->message.delay_ms, err);
-    case 't':
-        return parse_time("--timeout", optarg, &flags->timeout_ms, err);
-    case 'h':
-        flags->help = true;
-        return true;
-    default:
-        return command_refuse_flag(argv, flag, err);
-    }
-}
-
-static bool parse_flags(int argc, char **argv, Flags *flags, Error *err)
-{
-    static const struct option options[] = {
-        {"url", required_argument, NULL, 'u'},
-        {"ca-file", required_argument, NULL, 'c'},
-        {"exchange", required_argument, NULL, 'e'},
-        {"routing-key", required_argument, NULL, 'k'},
-        {"at-least-once", no_argument, NULL, 'a'},
-        {"delay", required_argument, NULL, 'd'},
-        {"timeout", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+    const char *url = flag_value(arguments, "url");
+    *flags = (Flags){
+        .options = {.url = url ? url : getenv("AMQP_URL"),
+                    .ca_file = flag_value(arguments, "ca-file"),
+                    .name = "postern",
+                    .max_message_size = MAX_LINE},
+        .message = {.exchange = flag_value(arguments, "exchange"),
+                    .routing_key = flag_value(arguments, "routing-key"),
+                    .at_least_once = flag_value(arguments, "at-least-once")},
+        .timeout_ms = 30 * SECOND_MS,
     };
-    for (int flag; (flag = getopt_long_only(argc, argv, ":h", options, NULL)) != -1;)
-        if (!apply_flag(flags, flag, argv, err))
-            return false;
-    if (flags->help)
-        return true;
-    if (optind != argc - 1 || !str_eq(str_from(argv[optind]), STR("publish")))
-        return fail(err, ERR_INVALID, "expected \"publish\" and options; see postern amqp --help");
+    if (!read_time(arguments, "delay", &flags->message.delay_ms, err) ||
+        !read_time(arguments, "timeout", &flags->timeout_ms, err))
+        return false;
     if (!flags->options.url || !flags->message.routing_key)
         return fail(err, ERR_INVALID, "--url and --routing-key are required");
     if (flags->timeout_ms <= 0)
@@ -216,18 +169,11 @@ static void print_summary(const Run *run)
     fflush(stdout);
 }
 
-bool command_amqp(int argc, char **argv, Error *err)
+static bool publish(const Arguments *arguments, Error *err)
 {
-    Flags flags = {
-        .options = {.url = getenv("AMQP_URL"), .name = "postern", .max_message_size = MAX_LINE},
-        .timeout_ms = 30 * SECOND_MS,
-    };
-    if (!parse_flags(argc, argv, &flags, err))
+    Flags flags;
+    if (!read_flags(arguments, &flags, err))
         return false;
-    if (flags.help) {
-        fputs(usage, stdout);
-        return true;
-    }
 
     PosternAmqpError error;
     int timeout_ms = flags.options.connect_timeout_ms = (int)flags.timeout_ms;
@@ -244,3 +190,27 @@ bool command_amqp(int argc, char **argv, Error *err)
     buf_free(&pending);
     return ok;
 }
+
+static const Flag publish_flags[] = {
+    {"url", "URL",
+     .help = "The broker. Its form is amqp[s]://user:password@host:port/vhost, and "
+             "the default is $AMQP_URL."},
+    {"exchange", "E", .help = "Without one, the routing key names a queue."},
+    {"routing-key", "K", .help = "Of every message."},
+    {"delay", "TIME", .help = "Rounded up to 1s, 5s, 10s, 30s, 1m, 5m, 15m, 30m or 1h."},
+    {"at-least-once", .help = "Wait in a quorum queue, which outlasts an absent target."},
+    {"timeout", "TIME", .help = "For connecting, and for each confirm. The default is 30s."},
+    {"ca-file", "FILE", .help = "Trust these authorities instead of the system's."},
+    {0},
+};
+
+const Command amqp_command = {
+    .name = "amqp",
+    .summary = "Publish lines of standard input to RabbitMQ, now or after a delay",
+    .forms = "publish --url URL [--exchange E] --routing-key K [OPTIONS]",
+    .description = "Publishes each line of standard input to RabbitMQ, and fails unless all are "
+                   "confirmed. Empty lines are skipped, and a line may be up to 16 MiB long.",
+    .verbs = (const Verb[]){{"publish", "Publish the lines."}, {0}},
+    .flags = publish_flags,
+    .run = publish,
+};

@@ -1,10 +1,7 @@
 #include "cli/api_client.h"
 
-#include "cli/commands.h"
 #include "config/secrets.h"
 #include "net/blocking_http.h"
-
-#include <getopt.h>
 
 #define TIMEOUT SECONDS(60)
 #define MAX_ANSWER_BYTES MIB(1024)
@@ -31,34 +28,22 @@ bool api_client_open(const Settings *settings, Str url, ApiClient **out, Error *
     return true;
 }
 
-bool client_flags_apply(ClientFlags *flags, int flag, char **argv, Error *err)
+bool api_client_open_own(const Arguments *arguments, Settings *settings, ApiClient **out,
+                         Error *err)
 {
-    if (flag == 'u')
-        flags->url = optarg;
-    else if (flag == 'c')
-        flags->settings.config_path = optarg;
-    else if (flag == 'h')
-        flags->help = true;
-    else
-        return command_refuse_flag(argv, flag, err);
-    return true;
-}
-
-bool api_client_open_own(ClientFlags flags, Settings *settings, ApiClient **out, Error *err)
-{
-    if (!settings_load(settings, flags.settings, err))
+    if (!settings_load(settings, settings_flags(arguments), err))
         return false;
     bool needs_stored_key = settings->api_auth == AUTH_KEY && !settings->api_key.len;
     if (needs_stored_key && (!secrets_complete(settings, false, err) || !settings->api_key.len))
         return fail(err, ERR_INVALID,
                     "there is no API key: set API_KEY, or the DATA_DIR that the server uses");
-    Str host = settings->api_host, given = str_from(flags.url);
+    Str host = settings->api_host, given = str_from(flag_value(arguments, "url"));
     if (str_eq(host, STR("0.0.0.0")) || str_eq(host, STR("::")))
         host = STR("localhost");
     given.len -= str_ends_with(given, STR("/"));
     return api_client_open(
         settings,
-        flags.url ? given : url_of_server(&settings->arena, host, (int)settings->api_port), out,
+        given.ptr ? given : url_of_server(&settings->arena, host, (int)settings->api_port), out,
         err);
 }
 

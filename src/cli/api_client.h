@@ -2,34 +2,22 @@
 #pragma once
 
 #include "base/json.h"
-#include "config/settings.h"
+#include "cli/command.h"
 
 typedef struct ApiClient ApiClient;
 
-/* The flags of every command that calls a server. */
-typedef struct {
-    SettingsFlags settings;
-    const char *url;
-    bool help;
-} ClientFlags;
-
 // clang-format off
-#define CLIENT_OPTIONS \
-    {"url", required_argument, NULL, 'u'}, {"config", required_argument, NULL, 'c'}, \
-    {"help", no_argument, NULL, 'h'}
+/* Those of every command that calls a server. */
+#define CLIENT_FLAGS \
+    {"url", "URL", .help = "The server. The default is the one that the settings describe."}, \
+    CONFIG_FLAG
 // clang-format on
-#define CLIENT_USAGE                                                                   \
-    "  --url URL           The server. Default: the one that the settings describe.\n" \
-    "  -c, --config FILE   Read settings from this .env or YAML file.\n"
-
-/* Takes what getopt has just returned, and refuses it unless it is one of those. */
-MUST_USE bool client_flags_apply(ClientFlags *flags, int flag, char **argv, Error *err);
 
 /* `url` is such as http://127.0.0.1:3333. It borrows both. */
 MUST_USE bool api_client_open(const Settings *settings, Str url, ApiClient **out, Error *err);
 /* For a command: loads the settings, for the caller to free, and opens a client to the server that
  * they start, unless a URL was given. */
-MUST_USE bool api_client_open_own(ClientFlags flags, Settings *settings, ApiClient **out,
+MUST_USE bool api_client_open_own(const Arguments *arguments, Settings *settings, ApiClient **out,
                                   Error *err);
 void api_client_close(ApiClient *client); /* NULL is fine. */
 

@@ -6,13 +6,6 @@
 
 #include <stdio.h>
 
-static const char usage[] =
-    "Usage: postern backup [--config FILE] FILE\n"
-    "\n"
-    "Writes a consistent copy of the store in DATA_DIR. The server may be running.\n"
-    "\n"
-    "  -c, --config FILE   Read settings from this .env or YAML file.\n";
-
 static void print_next_steps(const Settings *settings, Arena *arena, const char *path)
 {
     printf("Wrote %s. To restore it, copy it into an empty DATA_DIR as postern.db.\n", path);
@@ -39,18 +32,25 @@ static bool back_up(Settings *settings, const char *path, Error *err)
     return true;
 }
 
-static bool load_and_back_up(SettingsFlags flags, const char *path, Error *err)
+static bool run(const Arguments *arguments, Error *err)
 {
-    if (!*path)
+    StrList paths = arguments->operands;
+    if (paths.count != 1 || !paths.items[0].len)
         return fail(err, ERR_INVALID, "expected the file to write; see postern backup --help");
 
     Settings settings;
-    bool ok = settings_load(&settings, flags, err) && back_up(&settings, path, err);
+    bool ok = settings_load(&settings, settings_flags(arguments), err) &&
+              back_up(&settings, paths.items[0].ptr, err);
     settings_free(&settings);
     return ok;
 }
 
-bool command_backup(int argc, char **argv, Error *err)
-{
-    return command_run_on_operand(argc, argv, usage, load_and_back_up, err);
-}
+const Command backup_command = {
+    .name = "backup",
+    .summary = "Copy the embedded store, even while it is in use",
+    .forms = "[--config FILE] FILE",
+    .description = "Writes a consistent copy of the store in DATA_DIR. The server may be running.",
+    .operand = "FILE",
+    .flags = (const Flag[]){CONFIG_FLAG, {0}},
+    .run = run,
+};

@@ -1,24 +1,25 @@
-/* commands.h: the subcommands. Each gets its own name as argv[0]. When one fails, main() prints the
- * error and exits with status 1. */
+/* commands.h: every subcommand. To add one: a Command in a file of its own, and a line in each of
+ * this file and commands.c. */
 #pragma once
 
-#include "base/error.h"
-#include "config/settings.h"
+#include "cli/command.h"
 
-MUST_USE bool command_serve(int argc, char **argv, Error *err);
-MUST_USE bool command_listen(int argc, char **argv, Error *err);
-MUST_USE bool command_config(int argc, char **argv, Error *err);
-MUST_USE bool command_backup(int argc, char **argv, Error *err);
-MUST_USE bool command_amqp(int argc, char **argv, Error *err);
-MUST_USE bool command_replay(int argc, char **argv, Error *err);
-MUST_USE bool command_dead_letters(int argc, char **argv, Error *err);
+#define PRODUCT_SUMMARY \
+    "delivers a platform's events to its customers' webhooks, queues and streams"
 
-/* Fails for what getopt has just returned ':' or '?' for. */
-MUST_USE bool command_refuse_flag(char **argv, int flag, Error *err);
+extern const Command serve_command;
+extern const Command listen_command;
+extern const Command config_command;
+extern const Command backup_command;
+extern const Command replay_command;
+extern const Command dead_letters_command;
+extern const Command amqp_command;
+extern const Command completion_command;
+extern const Command manual_command;
 
-/* `operand` is "" unless exactly one was given. */
-typedef bool OperandAction(SettingsFlags flags, const char *operand, Error *err);
+extern const Command *const all_commands[]; /* In the order of help. It ends at NULL. */
 
-/* Runs a command whose only flags are --config and --help. */
-MUST_USE bool command_run_on_operand(int argc, char **argv, const char *usage,
-                                     OperandAction *action, Error *err);
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
+#define COMMANDS_EACH(command) \
+    for (const Command *const *next = all_commands, *command; (command = *next); next++)
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -6,14 +6,6 @@
 
 #include <stdio.h>
 
-static const char usage[] =
-    "Usage: postern config [--config FILE] list\n"
-    "       postern config reference\n"
-    "\n"
-    "  list                Show the settings in force, with secrets masked.\n"
-    "  reference           Describe every setting, in Markdown.\n"
-    "  -c, --config FILE   Read settings from this .env or YAML file.\n";
-
 /* Invalid settings are only a warning here: this is the command for finding out what is wrong. */
 static void list_settings(SettingsFlags flags)
 {
@@ -28,20 +20,27 @@ static void list_settings(SettingsFlags flags)
                 problems.message, problems.details);
 }
 
-static bool run_action(SettingsFlags flags, const char *operand, Error *err)
+static bool run(const Arguments *arguments, Error *err)
 {
-    Str action = str_from(operand);
-    if (str_eq(action, STR("list")))
-        list_settings(flags);
-    else if (str_eq(action, STR("reference")))
-        settings_print_reference(stdout);
+    (void)err;
+    if (str_eq(arguments->verb, STR("list")))
+        list_settings(settings_flags(arguments));
     else
-        return fail(err, ERR_INVALID,
-                    "expected \"list\" or \"reference\"; see postern config --help");
+        settings_print_reference(stdout);
     return true;
 }
 
-bool command_config(int argc, char **argv, Error *err)
-{
-    return command_run_on_operand(argc, argv, usage, run_action, err);
-}
+static const Verb verbs[] = {
+    {"list", "Show the settings in force, with secrets masked."},
+    {"reference", "Describe every setting, in Markdown."},
+    {0},
+};
+
+const Command config_command = {
+    .name = "config",
+    .summary = "Show the settings in effect",
+    .forms = "[--config FILE] list\nreference",
+    .verbs = verbs,
+    .flags = (const Flag[]){CONFIG_FLAG, {0}},
+    .run = run,
+};

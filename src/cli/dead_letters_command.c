@@ -3,19 +3,7 @@
 #include "cli/api_client.h"
 #include "cli/commands.h"
 
-#include <getopt.h>
 #include <stdio.h>
-
-static const char usage[] =
-    "Usage: postern dead-letters [OPTIONS] list\n"
-    "       postern dead-letters [OPTIONS] show ID...\n"
-    "       postern dead-letters [OPTIONS] replay ID... | --all\n"
-    "       postern dead-letters [OPTIONS] purge ID... | --all\n"
-    "\n"
-    "  list                One line for each, oldest first.\n"
-    "  show                Print each as JSON, with its body.\n"
-    "  replay              Publish each again, and remove it if it is accepted.\n"
-    "  purge               Remove each for good.\n" CLIENT_USAGE;
 
 typedef struct {
     const char *name, *method, *suffix;
@@ -30,12 +18,10 @@ static const Action actions[] = {
 };
 
 typedef struct {
-    ClientFlags flags;
-    bool all;
     const Action *action;
     ApiClient *client;
     size_t refused;
-} Command;
+} Run;
 
 /* The text is the producer's, and must not drive the terminal. */
 static void print_plainly(Str text)
@@ -54,16 +40,16 @@ static void print_line(Json *letter)
 }
 
 /* One that the server refuses is reported, and does not stop the rest. */
-static bool act_on(Command *command, Str id, Error *err)
+static bool act_on(Run *run, Str id, Error *err)
 {
-    const Action *action = command->action;
+    const Action *action = run->action;
     Arena arena = {0};
     Json *answer;
     Error problem = {0};
     Str path = ARENA_CONCAT(&arena, STR("/dead-letters/"), percent_encode(&arena, id),
                             str_from(action->suffix));
-    if (!api_client_call(command->client, &arena, action->method, path, STR(""), &answer, &problem))
-        command->refused++;
+    if (!api_client_call(run->client, &arena, action->method, path, STR(""), &answer, &problem))
+        run->refused++;
     else if (action->done)
         printf("%s %.*s\n", action->done, STR_ARG(id));
     else
@@ -77,7 +63,7 @@ static bool act_on(Command *command, Str id, Error *err)
     return problem.kind != ERR_UNAVAILABLE;
 }
 
-static bool act_on_all(Command *command, Error *err)
+static bool act_on_all(Run *run, Error *err)
 {
     bool ok = true;
     Arena arena = {0};
@@ -87,10 +73,10 @@ static bool act_on_all(Command *command, Error *err)
         Str path = ARENA_CONCAT(&arena, STR("/dead-letters?dir=asc&next="), next);
         arena_release(&previous);
         Json *page = NULL;
-        ok = api_client_call(command->client, &arena, "GET", path, STR(""), &page, err);
+        ok = api_client_call(run->client, &arena, "GET", path, STR(""), &page, err);
         JSON_EACH_ITEM(letter, json_field(page, "models")) {
-            if (command->action->method)
-                ok = ok && act_on(command, json_str(json_field(letter, "id")), err);
+            if (run->action->method)
+                ok = ok && act_on(run, json_str(json_field(letter, "id")), err);
             else
                 print_line(letter);
         }
@@ -100,53 +86,51 @@ static bool act_on_all(Command *command, Error *err)
     return ok;
 }
 
-static bool parse_flags(int argc, char **argv, Command *command, Error *err)
+static bool run_action(const Arguments *arguments, Error *err)
 {
-    static const struct option options[] = {
-        {"all", no_argument, NULL, 'a'},
-        CLIENT_OPTIONS,
-        {0},
-    };
-    for (int flag; (flag = getopt_long_only(argc, argv, ":c:h", options, NULL)) != -1;) {
-        if (flag == 'a')
-            command->all = true;
-        else if (!client_flags_apply(&command->flags, flag, argv, err))
-            return false;
-    }
-    return true;
-}
-
-static bool choose_action(int argc, char **argv, Command *command, Error *err)
-{
-    for (size_t i = 0; optind < argc && i < COUNT_OF(actions); i++)
-        if (strcmp(argv[optind], actions[i].name) == 0)
-            command->action = &actions[i];
-    if (!command->action)
-        return fail(err, ERR_INVALID,
-                    "expected list, show, replay or purge; see postern dead-letters --help");
-    bool has_ids = ++optind < argc;
-    command->all |= !command->action->method;
-    return command->all != has_ids ||
-           fail(err, ERR_INVALID, "%s takes %s", command->action->name,
-                command->action->method ? "either ids or --all" : "no ids");
-}
-
-bool command_dead_letters(int argc, char **argv, Error *err)
-{
-    Command command = {0};
-    if (!parse_flags(argc, argv, &command, err))
-        return false;
-    if (command.flags.help)
-        return fputs(usage, stdout) >= 0;
-    if (!choose_action(argc, argv, &command, err))
-        return false;
+    Run run = {.action = actions};
+    while (!str_eq(arguments->verb, str_from(run.action->name)))
+        run.action++;
+    StrList ids = arguments->operands;
+    bool all = flag_value(arguments, "all") || !run.action->method;
+    if (all == (ids.count > 0))
+        return fail(err, ERR_INVALID, "%s takes %s", run.action->name,
+                    run.action->method ? "either ids or --all" : "no ids");
 
     Settings settings;
-    bool ok = api_client_open_own(command.flags, &settings, &command.client, err) &&
-              (!command.all || act_on_all(&command, err));
-    for (int i = optind; ok && i < argc; i++)
-        ok = act_on(&command, str_from(argv[i]), err);
-    api_client_close(command.client);
+    bool ok = api_client_open_own(arguments, &settings, &run.client, err) &&
+              (!all || act_on_all(&run, err));
+    for (size_t i = 0; ok && i < ids.count; i++)
+        ok = act_on(&run, ids.items[i], err);
+    api_client_close(run.client);
     settings_free(&settings);
-    return ok && (!command.refused || fail(err, ERR_INVALID, "%zu refused", command.refused));
+    return ok && (!run.refused || fail(err, ERR_INVALID, "%zu refused", run.refused));
 }
+
+static const Verb verbs[] = {
+    {"list", "One line for each, oldest first."},
+    {"show", "Print each as JSON, with its body."},
+    {"replay", "Publish each again, and remove it if it is accepted."},
+    {"purge", "Remove each for good."},
+    {0},
+};
+static_assert(COUNT_OF(verbs) == COUNT_OF(actions) + 1, "each verb has an action");
+
+static const Flag flags[] = {
+    {"all", .help = "Every dead letter, in place of ids."},
+    CLIENT_FLAGS,
+    {0},
+};
+
+const Command dead_letters_command = {
+    .name = "dead-letters",
+    .summary = "List, replay or purge what the publish queue refused",
+    .forms = "[OPTIONS] list\n"
+             "[OPTIONS] show ID...\n"
+             "[OPTIONS] replay ID... | --all\n"
+             "[OPTIONS] purge ID... | --all",
+    .verbs = verbs,
+    .operand = "ID",
+    .flags = flags,
+    .run = run_action,
+};

@@ -3,82 +3,34 @@
 
 #include "cli/receiver.h"
 
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 
 #define DEFAULT_PORT 4444
 
-static const char usage[] =
-    "Usage: postern listen [--secret SECRET]... [--port N] [--host ADDRESS] [--status CODE]\n"
-    "                      [--config FILE]\n"
-    "\n"
-    "Prints each webhook that arrives, and checks its signatures under the server's settings.\n"
-    "\n"
-    "  --secret SECRET  A destination's secret; may be repeated. A wrong signature gets 401\n"
-    "  --port N         Default 4444; 0 takes any that is free\n"
-    "  --host ADDRESS   Default 127.0.0.1\n"
-    "  --status CODE    What to answer, from 200 to 599. Default 200\n"
-    "  --config FILE    A YAML or .env file of settings; the environment overrides it\n";
-
-typedef struct {
-    Arena arena;
-    SettingsFlags settings;
-    ReceiverOptions receiver;
-    bool help;
-} ListenFlags;
-
-static bool read_number(const char *flag, int lowest, int highest, int *out, Error *err)
+/* Leaves *out alone unless the flag was given. */
+static bool read_number(const Arguments *arguments, const char *flag, int lowest, int highest,
+                        int *out, Error *err)
 {
-    int64_t number;
-    if (!str_to_int(str_from(optarg), &number) || number < lowest || number > highest)
-        return fail(err, ERR_INVALID, "%s must be a number from %d to %d", flag, lowest, highest);
+    const char *given = flag_value(arguments, flag);
+    int64_t number = *out;
+    if (given && (!str_to_int(str_from(given), &number) || number < lowest || number > highest))
+        return fail(err, ERR_INVALID, "--%s must be a number from %d to %d", flag, lowest, highest);
     *out = (int)number;
     return true;
 }
 
-static bool apply_flag(int flag, char **argv, ListenFlags *flags, Error *err)
+static bool read_options(const Arguments *arguments, Arena *arena, ReceiverOptions *options,
+                         Error *err)
 {
-    ReceiverOptions *receiver = &flags->receiver;
-    switch (flag) {
-    case 'p':
-        return read_number("--port", 0, UINT16_MAX, &receiver->port, err);
-    case 'S':
-        return read_number("--status", 200, 599, &receiver->status, err);
-    case 's':
-        ARENA_APPEND(&flags->arena, receiver->secrets.items, receiver->secrets.count,
-                     str_from(optarg));
-        return *optarg || fail(err, ERR_INVALID, "--secret must not be empty");
-    case 'H':
-        receiver->host = str_from(optarg);
-        return true;
-    case 'c':
-        flags->settings.config_path = optarg;
-        return true;
-    case 'h':
-        flags->help = true;
-        return true;
-    default:
-        return command_refuse_flag(argv, flag, err);
-    }
-}
-
-static bool parse_flags(int argc, char **argv, ListenFlags *flags, Error *err)
-{
-    static const struct option options[] = {
-        {"port", required_argument, NULL, 'p'},
-        {"host", required_argument, NULL, 'H'},
-        {"secret", required_argument, NULL, 's'},
-        {"status", required_argument, NULL, 'S'},
-        {"config", required_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    for (int flag; (flag = getopt_long_only(argc, argv, ":c:h", options, NULL)) != -1;)
-        if (!apply_flag(flag, argv, flags, err))
-            return false;
-    return optind == argc ||
-           fail(err, ERR_INVALID, "unexpected \"%s\"; see postern listen --help", argv[optind]);
+    const char *host = flag_value(arguments, "host");
+    *options = (ReceiverOptions){.host = str_from(host ? host : "127.0.0.1"),
+                                 .port = DEFAULT_PORT,
+                                 .secrets = flag_values(arguments, arena, "secret")};
+    if (str_list_has(options->secrets, STR("")))
+        return fail(err, ERR_INVALID, "--secret must not be empty");
+    return read_number(arguments, "port", 0, UINT16_MAX, &options->port, err) &&
+           read_number(arguments, "status", 200, 599, &options->status, err);
 }
 
 static bool listen_until_stopped(const Settings *settings, ReceiverOptions options, Error *err)
@@ -104,18 +56,33 @@ static bool listen_until_stopped(const Settings *settings, ReceiverOptions optio
     return true;
 }
 
-bool command_listen(int argc, char **argv, Error *err)
+static bool run(const Arguments *arguments, Error *err)
 {
-    ListenFlags flags = {.receiver = {.host = STR("127.0.0.1"), .port = DEFAULT_PORT}};
-    bool ok = parse_flags(argc, argv, &flags, err);
-    if (ok && flags.help) {
-        fputs(usage, stdout);
-    } else if (ok) {
-        Settings settings;
-        ok = settings_load(&settings, flags.settings, err) &&
-             listen_until_stopped(&settings, flags.receiver, err);
-        settings_free(&settings);
-    }
-    arena_release(&flags.arena);
+    Settings settings;
+    ReceiverOptions options;
+    bool ok = settings_load(&settings, settings_flags(arguments), err) &&
+              read_options(arguments, &settings.arena, &options, err) &&
+              listen_until_stopped(&settings, options, err);
+    settings_free(&settings);
     return ok;
 }
+
+static const Flag flags[] = {
+    {"secret", "SECRET",
+     .help = "A destination's secret. May be repeated. A wrong signature gets 401."},
+    {"port", "N", .help = "Where to listen. The default is 4444, and 0 takes any that is free."},
+    {"host", "ADDRESS", .help = "Where to listen. The default is 127.0.0.1."},
+    {"status", "CODE", .help = "What to answer, from 200 to 599. The default is 200."},
+    CONFIG_FLAG,
+    {0},
+};
+
+const Command listen_command = {
+    .name = "listen",
+    .summary = "Receive webhooks locally, print them and check their signatures",
+    .forms = "[OPTIONS]",
+    .description = "Prints each webhook that arrives, and checks its signatures under the server's "
+                   "settings.",
+    .flags = flags,
+    .run = run,
+};

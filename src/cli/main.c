@@ -1,46 +1,25 @@
 #include "base/str.h"
 #include "cli/commands.h"
+#include "cli/help.h"
 #include "config/reference.h"
 #include "net/http_client.h"
 
 #include <signal.h>
 #include <stdio.h>
 
-static const struct {
-    const char *name;
-    bool (*run)(int argc, char **argv, Error *err);
-    const char *summary;
-} commands[] = {
-    {"serve", command_serve, "Run the server"},
-    {"listen", command_listen, "Receive webhooks locally, print them and check their signatures"},
-    {"config", command_config, "Show the settings in effect"},
-    {"backup", command_backup, "Copy the embedded store, even while it is in use"},
-    {"replay", command_replay, "Send a tenant's failed deliveries again"},
-    {"dead-letters", command_dead_letters, "List, replay or purge what the publish queue refused"},
-    {"amqp", command_amqp, "Publish lines of standard input to RabbitMQ, now or after a delay"},
-};
-
-static void print_usage(void)
-{
-    puts("Postern delivers a platform's events to its customers' webhooks.\n\n"
-         "Usage: postern COMMAND [--help]\n"
-         "       postern --help | --version\n");
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        printf("  %-14s%s\n", commands[i].name, commands[i].summary);
-}
-
 static bool run(int argc, char **argv, Error *err)
 {
     Str name = str_from(argv[0]);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (str_eq(name, str_from(commands[i].name)))
-            return commands[i].run(argc, argv, err);
+    COMMANDS_EACH(command) {
+        if (str_eq(name, str_from(command->name)))
+            return command_run(command, argc, argv, err);
+    }
 
     if (argc == 0) {
-        print_usage();
+        help_print_overview();
     } else if (str_eq(name, STR("--help")) || str_eq(name, STR("-h")) ||
                str_eq(name, STR("help"))) {
-        print_usage();
+        help_print_overview();
         putchar('\n');
         settings_print_help(stdout);
     } else if (str_eq(name, STR("--version"))) {

@@ -2,50 +2,10 @@
 #include "cli/commands.h"
 #include "cli/demo.h"
 #include "cli/node.h"
-#include "config/reference.h"
 
-#include <getopt.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static const char usage[] =
-    "Usage: postern serve [--dev] [--config FILE] [--service ROLE]\n"
-    "\n"
-    "  --dev           Listen on loopback only, allow destinations there, and run a demo\n"
-    "  --config FILE   A YAML or .env file of settings; the environment overrides it\n"
-    "  --service ROLE  The same as SERVICE\n"
-    "\n";
-
-typedef struct {
-    SettingsFlags settings;
-    bool dev, help;
-} ServeFlags;
-
-static bool parse_flags(int argc, char **argv, ServeFlags *flags, Error *err)
-{
-    static const struct option options[] = {
-        {"dev", no_argument, NULL, 'd'},
-        {"config", required_argument, NULL, 'c'},
-        {"service", required_argument, NULL, 's'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    for (int flag; (flag = getopt_long_only(argc, argv, ":c:h", options, NULL)) != -1;) {
-        if (flag == 'd')
-            flags->dev = true;
-        else if (flag == 'c')
-            flags->settings.config_path = optarg;
-        else if (flag == 's')
-            flags->settings.service = optarg;
-        else if (flag == 'h')
-            flags->help = true;
-        else
-            return command_refuse_flag(argv, flag, err);
-    }
-    return optind == argc ||
-           fail(err, ERR_INVALID, "unexpected \"%s\"; see postern serve --help", argv[optind]);
-}
 
 static void stop_at_once(int signal_number)
 {
@@ -81,24 +41,32 @@ static bool serve_until_signalled(Settings *settings, bool dev, Error *err)
     return ok;
 }
 
-bool command_serve(int argc, char **argv, Error *err)
+static bool run(const Arguments *arguments, Error *err)
 {
-    ServeFlags flags = {0};
-    if (!parse_flags(argc, argv, &flags, err))
-        return false;
-    if (flags.help) {
-        fputs(usage, stdout);
-        settings_print_help(stdout);
-        return true;
-    }
-
+    bool dev = flag_value(arguments, "dev");
     umask(S_IRWXG | S_IRWXO); /* The store holds customers' payloads. */
     thread_set_patient(true);
     Settings settings;
-    bool ok = settings_load(&settings, flags.settings, err);
-    if (ok && flags.dev)
+    bool ok = settings_load(&settings, settings_flags(arguments), err);
+    if (ok && dev)
         demo_adjust_settings(&settings);
-    ok = ok && serve_until_signalled(&settings, flags.dev, err);
+    ok = ok && serve_until_signalled(&settings, dev, err);
     settings_free(&settings);
     return ok;
 }
+
+static const Flag flags[] = {
+    {"dev", .help = "Listen on loopback only, allow destinations there, and run a demo."},
+    CONFIG_FLAG,
+    {"service", "ROLE", .help = "The same as SERVICE."},
+    {0},
+};
+
+const Command serve_command = {
+    .name = "serve",
+    .summary = "Run the server",
+    .forms = "[--dev] [--config FILE] [--service ROLE]",
+    .flags = flags,
+    .lists_settings = true,
+    .run = run,
+};

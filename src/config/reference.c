@@ -90,8 +90,13 @@ static const char page_rules[] =
     "read it. Nothing is generated for an existing store: start-up stops without the AES secret,\n"
     "and without an API key unless `API_AUTH=none`.\n";
 
-/* The help, and what the row's other members add to it. */
-static Str describe(Arena *arena, const Setting *setting)
+Str setting_with_default(Arena *arena, const Setting *setting)
+{
+    return ARENA_CONCAT(arena, str_from(setting->variable), setting->fallback ? STR("=") : STR(""),
+                        str_from(setting->fallback));
+}
+
+Str setting_describe(Arena *arena, const Setting *setting)
 {
     Buf text = {0};
     buf_add(&text, str_from(setting->help));
@@ -109,16 +114,16 @@ static Str describe(Arena *arena, const Setting *setting)
     return buf_finish(&text, arena);
 }
 
-static void print_wrapped(FILE *out, Str text)
+void print_wrapped(FILE *out, int column, int indent, Str text)
 {
-    size_t column = 0;
-    while (text.ptr) {
+    while (text.len) {
         Str word = str_cut(&text, ' ');
         if (column + 1 + word.len > HELP_WIDTH) {
             fputc('\n', out);
             column = 0;
         }
-        column += fprintf(out, "%*s%.*s", column ? 1 : HELP_INDENT, "", STR_ARG(word));
+        int gap = column < indent ? indent - column : column > 0;
+        column += fprintf(out, "%*s%.*s", gap, "", STR_ARG(word));
     }
     fputc('\n', out);
 }
@@ -126,19 +131,14 @@ static void print_wrapped(FILE *out, Str text)
 void settings_print_help(FILE *out)
 {
     Arena arena = {0};
-    fputs("Settings come from the environment, or from one .env or YAML file. A secret may also\n"
-          "be read from the file that NAME_FILE names. `postern config reference` has the rest.\n",
-          out);
+    print_wrapped(out, 0, 0, STR(SETTINGS_INTRODUCTION));
     SETTINGS_EACH(setting) {
         if (setting->status == SETTING_HEADING && setting[1].status == SETTING_ACTIVE)
             fprintf(out, "\n%s:\n", setting->title);
         if (setting->status != SETTING_ACTIVE)
             continue;
-        fprintf(out, "  %s", setting->variable);
-        if (setting->fallback)
-            fprintf(out, "=%s", setting->fallback);
-        fputc('\n', out);
-        print_wrapped(out, describe(&arena, setting));
+        fprintf(out, "  %s\n", setting_with_default(&arena, setting).ptr);
+        print_wrapped(out, 0, HELP_INDENT, setting_describe(&arena, setting));
     }
     arena_release(&arena);
 }
@@ -175,7 +175,7 @@ static void print_row(Arena *arena, FILE *out, const Setting *setting)
     if (setting_has_value(setting)) {
         fprintf(out, "| `%s`<br>`%s` |", setting->variable, setting->key);
         print_code_cell(out, setting->fallback);
-        fprintf(out, " %s |", describe(arena, setting).ptr);
+        fprintf(out, " %s |", setting_describe(arena, setting).ptr);
     } else {
         fprintf(out, "| `%s` | `%s` |", setting->variable, setting->key);
         if (setting->help)

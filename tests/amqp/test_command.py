@@ -92,7 +92,7 @@ def test_it_fails_unless_all_are_confirmed(broker, peer):
         (["--routing-key", "k", "--delay", "45"], "such as 500ms"),
         (["--routing-key", "k", "--delay", "1e3s"], "such as 500ms"),
         (["--routing-key", "k", "--delay"], "needs a value"),
-        (["--routing-key", "k", "extra"], 'expected "publish"'),
+        (["--routing-key", "k", "extra"], 'unexpected "extra"'),
         (["--uri=amqp://user:s3cret@127.0.0.1"], "--uri is not an option"),
     ],
 )
