@@ -2,25 +2,48 @@
  * Limits, publishers' own ids and ordering keys can each add one. */
 #include "store/postgres/batch/parts.h"
 
-/* And a seq for each change. */
+typedef struct {
+    MapNode node;
+    int64_t version; /* 0 for a tenant that does not exist. */
+} TenantVersion;
+
+static Rows ask_seqs(Batch *batch)
+{
+    return db_query(batch->db, "SELECT nextval('history') FROM generate_series(1, $1)",
+                    ARGS(SQL_INT(batch->count)));
+}
+
+static void read_seqs(Batch *batch, Rows rows)
+{
+    for (Item *item = batch->items; rows_next(&rows); item++)
+        item->seq = row_int(&rows);
+}
+
 static Rows ask_versions(Batch *batch)
 {
-    Columns asked = {0};
-    for (size_t i = 0; i < batch->count; i++)
-        columns_add_row(&asked,
-                        ARGS(SQL_INT(i), SQL_STR(change_tenant_id(batch->items[i].change))));
-    return batch_send(
-        batch,
-        "SELECT n, nextval('history'), (SELECT version FROM tenants WHERE id = tenant)"
-        " FROM unnest($1, $2) asked (n, tenant)",
-        &asked, NO_ARGS);
+    Columns tenants = {0};
+    BATCH_EACH(item, batch)
+    {
+        Str id = change_tenant_id(item->change);
+        if (map_find(&batch->versions, id))
+            continue;
+        map_insert(&batch->versions, &ARENA_NEW(&batch->arena, TenantVersion)->node, id);
+        columns_add_row(&tenants, ARGS(SQL_STR(id)));
+    }
+    return batch_send(batch, "SELECT id, version FROM tenants WHERE id = ANY ($1)", &tenants,
+                      NO_ARGS);
 }
 
 static void read_versions(Batch *batch, Rows rows)
 {
-    for (Item *item; (item = batch_next_item(batch, &rows));) {
-        item->seq = row_int(&rows);
-        item->change->tenant_version = row_int(&rows);
+    while (rows.cursor && rows_next(&rows)) {
+        TenantVersion *tenant = MAP_FIND(&batch->versions, row_str(&rows), TenantVersion, node);
+        tenant->version = row_int(&rows);
+    }
+    BATCH_EACH(item, batch)
+    {
+        Str id = change_tenant_id(item->change);
+        item->change->tenant_version = MAP_FIND(&batch->versions, id, TenantVersion, node)->version;
     }
 }
 
@@ -42,7 +65,9 @@ static void read_first_round(Batch *batch)
     }
     Claimed claimed = ask_claims(batch);
     /* After the claims, so that a version is never older than the deliveries that come with it. */
-    read_versions(batch, ask_versions(batch));
+    Rows versions = ask_versions(batch);
+    read_seqs(batch, ask_seqs(batch));
+    read_versions(batch, versions);
     if (!gauges.cursor)
         settle_lanes(batch, lanes, released);
     read_claims(batch, claimed);
@@ -82,6 +107,7 @@ int64_t batch_apply(Db *db, const List *changes, Stamp stamp)
     int64_t growth = batch->held_growth;
     map_free(&batch->settles, NULL);
     map_free(&batch->lanes, NULL);
+    map_free(&batch->versions, NULL);
     arena_release(&batch->arena);
     free(batch);
     return growth;

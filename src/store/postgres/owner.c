@@ -31,7 +31,7 @@ struct Owner {
 Owner *owner_new(PostgresTarget *target, Micros lease)
 {
     Owner *owner = NEW(Owner);
-    owner->connection = db_pool_new(1, postgres_open, target);
+    owner->connection = db_pool_new(1, postgres_open_preparing, target);
     owner->id = 1 + (int64_t)random_below(INT64_MAX);
     owner->lease = lease;
     pthread_mutex_init(&owner->watcher_lock, NULL);

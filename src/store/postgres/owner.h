@@ -1,4 +1,5 @@
-/* owner.h: this node as the holder of deliveries, and the adoption of those whose holder is gone.
+/* owner.h: one of this node's writers as the holder of deliveries, and the adoption of those whose
+ * holder is gone.
  *
  * Every commit renews the owner's lease, and it commits for that alone only while it holds
  * something. Each batch has a ticket, which it stamps on what it makes held. So a Settle that

@@ -2,6 +2,7 @@
 
 #include "base/list.h"
 #include "base/log.h"
+#include "base/map.h"
 #include "store/postgres/url.h"
 #include "store/postgres/wire.h"
 
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #define START_UP_PATIENCE SECONDS(15)
+#define GREETING_TIMEOUT SECONDS(5)
 /* The server's own timeout is the tidier way to fail, so it gets the first chance. */
 #define CLIENT_GRACE SECONDS(1)
 
@@ -20,6 +22,11 @@ struct Cursor {
 };
 
 typedef struct {
+    MapNode node; /* By its text. */
+    const char *name;
+} Prepared;
+
+typedef struct {
     Db db;
     const PostgresTarget *target;
     PGconn *connection;
@@ -28,6 +35,10 @@ typedef struct {
     Arena arena; /* For one transaction, as are the next three. */
     List awaited, received;
     Cursor *built;
+
+    bool prepares;
+    Map prepared;
+    Arena prepared_memory;
 } PostgresDb;
 
 static PostgresDb *self_of(Db *db)
@@ -123,6 +134,41 @@ static void exchange(PostgresDb *self)
 
 /* The driver. */
 
+static Cursor *await_answer(PostgresDb *self, bool was_sent)
+{
+    if (!was_sent)
+        fail_connection(self, PQerrorMessage(self->connection));
+    Cursor *cursor = ARENA_NEW(&self->arena, Cursor);
+    cursor->row = -1;
+    list_push(&self->awaited, &cursor->link);
+    return cursor;
+}
+
+/* Gives the statement's name. */
+static const char *prepare_once(PostgresDb *self, const char *sql, const Oid *types, int count)
+{
+    Prepared *prepared = MAP_FIND(&self->prepared, str_from(sql), Prepared, node);
+    if (!prepared) {
+        Arena *memory = &self->prepared_memory;
+        prepared = ARENA_NEW(memory, Prepared);
+        prepared->name = arena_printf(memory, "s%zu", self->prepared.count).ptr;
+        map_insert(&self->prepared, &prepared->node, arena_copy(memory, str_from(sql)));
+        await_answer(self, PQsendPrepare(self->connection, prepared->name, sql, count, types));
+    }
+    return prepared->name;
+}
+
+static void forget_prepared(PostgresDb *self)
+{
+    map_free(&self->prepared, NULL);
+    arena_release(&self->prepared_memory);
+}
+
+static void send_plain(PostgresDb *self, const char *sql)
+{
+    await_answer(self, PQsendQueryParams(self->connection, sql, 0, NULL, NULL, NULL, NULL, 0));
+}
+
 static Cursor *query(Db *db, const char *sql, bool is_static, SqlArgs args)
 {
     PostgresDb *self = self_of(db);
@@ -138,13 +184,13 @@ static Cursor *query(Db *db, const char *sql, bool is_static, SqlArgs args)
         lengths[i] = (int)bytes.len;
         formats[i] = WIRE_BINARY;
     }
-    if (!PQsendQueryParams(self->connection, sql, (int)args.count, types, values, lengths, formats,
-                           WIRE_BINARY))
-        fail_connection(self, PQerrorMessage(self->connection));
-
-    Cursor *cursor = ARENA_NEW(arena, Cursor);
-    cursor->row = -1;
-    list_push(&self->awaited, &cursor->link);
+    int count = (int)args.count;
+    Cursor *cursor = await_answer(
+        self, self->prepares
+                  ? PQsendQueryPrepared(self->connection, prepare_once(self, sql, types, count),
+                                        count, values, lengths, formats, WIRE_BINARY)
+                  : PQsendQueryParams(self->connection, sql, count, types, values, lengths, formats,
+                                      WIRE_BINARY));
     if (!is_static && self->built) {
         PQclear(self->built->result);
         self->built->result = NULL;
@@ -189,6 +235,7 @@ static const char transaction_settings[] =
     " set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),"
     " set_config('enable_bitmapscan', 'off', true),"
     " set_config('max_parallel_workers_per_gather', '0', true),"
+    " set_config('plan_cache_mode', $4, true),"
     " CASE current_setting('synchronous_commit')"
     "   WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
 
@@ -200,18 +247,22 @@ static void begin(Db *db, Micros deadline)
     db_query(db, transaction_settings,
              ARGS(SQL_STR(str_from(self->target->schema)),
                   SQL_INT(MAX((deadline - clock_monotonic()) / MILLIS(1), 1)),
-                  SQL_INT(self->target->longest_pause / MILLIS(1))));
+                  SQL_INT(self->target->longest_pause / MILLIS(1)),
+                  SQL_STR(self->prepares ? STR("force_generic_plan") : STR("auto"))));
 }
 
 static void end(Db *db, bool commit)
 {
     PostgresDb *self = self_of(db);
     if (commit)
-        query(db, "COMMIT", true, NO_ARGS);
+        send_plain(self, "COMMIT");
     if (self->awaited.count)
         exchange(self);
     if (db_has_failed(db) && !self->is_broken) {
-        query(db, "ROLLBACK", true, NO_ARGS);
+        send_plain(self, "ROLLBACK");
+        if (self->prepared.count) /* What came after the failure was never prepared. */
+            send_plain(self, "DEALLOCATE ALL");
+        forget_prepared(self);
         exchange(self);
     }
     /* Closing now rolls back, and frees its locks, without waiting for the next use. */
@@ -236,6 +287,7 @@ static bool is_usable(Db *db)
 static void close_db(Db *db)
 {
     PQfinish(self_of(db)->connection);
+    forget_prepared(self_of(db));
     free(self_of(db));
 }
 
@@ -276,6 +328,27 @@ bool postgres_open(void *target, Db **out, Error *err)
     }
     PQsetNoticeProcessor(self->connection, log_notice, NULL);
     *out = &self->db;
+    return true;
+}
+
+/* A pooler makes up the process id that it greets a client with. */
+static bool has_own_session(PostgresDb *self)
+{
+    db_begin(&self->db, clock_monotonic() + GREETING_TIMEOUT);
+    return db_query_int(&self->db, "SELECT pg_backend_pid()", NO_ARGS, 0) ==
+           PQbackendPID(self->connection);
+}
+
+bool postgres_open_preparing(void *target, Db **out, Error *err)
+{
+    if (!postgres_open(target, out, err))
+        return false;
+    bool may_prepare = has_own_session(self_of(*out));
+    if (!db_end(*out, err)) {
+        close_db(*out);
+        return false;
+    }
+    self_of(*out)->prepares = may_prepare;
     return true;
 }
 

@@ -1,8 +1,8 @@
 /* postgres_db.h: a Db on PostgreSQL.
  *
  * Statements are pipelined: db_query() only queues one, and the first look at any rows sends all
- * that are queued in one round trip. Nothing is kept in the session, not even a prepared statement,
- * so that a pooler may give each transaction to a different server connection. */
+ * that are queued in one round trip. Nothing is kept in a session that a pooler may give to another
+ * client. */
 #pragma once
 
 #include "store/sql/db.h"
@@ -15,5 +15,8 @@ typedef struct {
 
 /* A DbOpener, whose context is a PostgresTarget that outlives the connection. */
 MUST_USE bool postgres_open(void *target, Db **out, Error *err);
+/* The same, for a connection that runs the same few statements for ever. Unless it goes through a
+ * pooler, each is planned only once. One text must always come with the same types. */
+MUST_USE bool postgres_open_preparing(void *target, Db **out, Error *err);
 /* Says what is wrong with the URL, without quoting it, or waits a little for a server to answer. */
 MUST_USE bool postgres_await(const PostgresTarget *target, Error *err);

@@ -1,4 +1,4 @@
-/* Joins the parts. Changes go through the owner's connection, and all else through the pool. */
+/* Joins the parts. Changes go through the writers' connections, and all else through the pool. */
 #include "store/postgres/postgres_store.h"
 
 #include "base/log.h"
@@ -15,11 +15,20 @@
 #define SHORTEST_PAUSE SECONDS(2)
 #define LONGEST_PAUSE SECONDS(10)
 
+/* While one waits for the disk or the network, the other keeps the server busy. More would only
+ * make the batches smaller. */
+#define WRITERS 2
+
+typedef struct {
+    Owner *owner;
+    Committer *committer;
+} Writer;
+
 typedef struct {
     SqlStore sql;
     Arena arena;
     PostgresTarget target;
-    Owner *owner;
+    Writer writers[WRITERS];
 } PostgresStore;
 
 static PostgresStore *self_of(Store *store)
@@ -30,16 +39,33 @@ static PostgresStore *self_of(Store *store)
 static void close_store(Store *store)
 {
     PostgresStore *self = self_of(store);
-    committer_stop(self->sql.committer);
-    owner_free(self->owner);
+    for (size_t i = 0; i < WRITERS; i++) {
+        committer_stop(self->writers[i].committer);
+        owner_free(self->writers[i].owner);
+    }
     db_pool_free(self->sql.pool);
     arena_release(&self->arena);
     free(self);
 }
 
+/* Always the same one, so that a tenant's changes are committed in the order of their coming. */
+static Writer *writer_of(Store *store, Str tenant_id)
+{
+    return &self_of(store)->writers[str_hash(tenant_id) % WRITERS];
+}
+
+static bool is_writable(Store *store)
+{
+    PostgresStore *self = self_of(store);
+    for (size_t i = 0; i < WRITERS; i++)
+        if (!committer_is_healthy(self->writers[i].committer))
+            return false;
+    return true;
+}
+
 static void submit(Store *store, Change *change)
 {
-    committer_submit(self_of(store)->sql.committer, change);
+    committer_submit(writer_of(store, change_tenant_id(change))->committer, change);
 }
 
 static void owe_retry(Db *db, const Event *event, const Destination *destination, Micros now)
@@ -105,12 +131,15 @@ static bool write_on_pool(Store *store, SqlWork *work, void *arg, Error *err)
 
 static void watch(Store *store, StoreWatcher watcher)
 {
-    owner_watch(self_of(store)->owner, watcher);
+    PostgresStore *self = self_of(store);
+    for (size_t i = 0; i < WRITERS; i++)
+        owner_watch(self->writers[i].owner, watcher);
 }
 
 static bool still_holds(Store *store, const Delivery *delivery)
 {
-    return owner_still_holds(self_of(store)->owner, delivery);
+    return owner_still_holds(writer_of(store, delivery_event(delivery)->tenant_id)->owner,
+                             delivery);
 }
 
 static bool adopt(Store *store, Adoption *adoption, Error *err)
@@ -125,22 +154,30 @@ static bool adopt(Store *store, Adoption *adoption, Error *err)
     return sql_store_end(store, db, err);
 }
 
+static bool retire_writer(Writer *writer, Error *err)
+{
+    Change nothing = {.kind = CHANGE_PRIVATE};
+    /* Not before the queue is empty, or another node could adopt what is about to be settled. */
+    if (!committer_run(writer->committer, &nothing, err))
+        return false;
+    owner_retire(writer->owner);
+    return committer_run(writer->committer, &nothing, err);
+}
+
 static bool retire(Store *store, Error *err)
 {
     PostgresStore *self = self_of(store);
-    Change nothing = {.kind = CHANGE_PRIVATE};
-    /* Not before the queue is empty, or another node could adopt what is about to be settled. */
-    if (!committer_run(self->sql.committer, &nothing, err))
-        return false;
-    owner_retire(self->owner);
-    return committer_run(self->sql.committer, &nothing, err);
+    for (size_t i = 0; i < WRITERS; i++)
+        if (!retire_writer(&self->writers[i], err))
+            return false;
+    return true;
 }
 
 static const SharingOps sharing_ops = {watch, still_holds, adopt, retire};
 
 static const StoreOps postgres_ops = {
     .close = close_store,
-    .is_writable = sql_store_is_writable,
+    .is_writable = is_writable,
     .submit = submit,
     .visit_waiting_lanes = sql_store_visit_waiting_lanes,
     .request_retry = request_retry,
@@ -195,8 +232,11 @@ bool postgres_store_open(PostgresOptions options, Store **out, Error *err)
     }
     /* A frozen node's locks must not outlast its lease. */
     self->target.longest_pause = CLAMP(options.lease, SHORTEST_PAUSE, LONGEST_PAUSE);
-    self->owner = owner_new(&self->target, options.lease);
-    self->sql.committer = committer_start(owner_as_committer(self->owner));
+    for (Writer *writer = self->writers; writer < self->writers + WRITERS; writer++) {
+        writer->owner = owner_new(&self->target, options.lease);
+        writer->committer = committer_start(owner_as_committer(writer->owner));
+    }
+    self->sql.committer = self->writers[0].committer;
     *out = &self->sql.store;
     return true;
 }

@@ -27,8 +27,9 @@ typedef struct {
     Item *items;
     size_t count;
     int64_t held_growth;
-    Map settles; /* Their items, by key. */
-    Map lanes;   /* Those that are locked. */
+    Map settles;  /* Their items, by key. */
+    Map lanes;    /* Those that are locked. */
+    Map versions; /* Of the tenants, by id. */
     Columns events, destinations, attempts, deliveries, blocked, undelivered, notices;
 } Batch;
 
