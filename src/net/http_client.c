@@ -97,11 +97,13 @@ static const char *prepare(HttpClient *client, Exchange *exchange)
     exchange->origin = origins_hold(&client->origins, call->arena, &url, call->owner);
     if (!exchange->origin)
         return "the URL is not valid";
+    exchange->origin->needs_http2 = call->is_grpc;
     exchange->request =
         request_for_call(call, &url, &exchange->origin->route, client->dialer.user_agent);
     exchange->answer = (Answer){.arena = call->arena,
                                 .max_body_bytes = call->max_response_bytes,
-                                .keeps_headers = call->keeps_headers};
+                                .keeps_headers = call->keeps_headers,
+                                .keeps_trailers = call->is_grpc};
     return NULL;
 }
 
@@ -134,6 +136,11 @@ HttpClient *http_client_new(Loop *loop, HttpClientOptions options)
     client->origins.proxies = options.proxies;
     client->connections = connections_new(&client->dialer, options.max_connections);
     return client;
+}
+
+bool http_client_use_certificates(HttpClient *client, TlsFiles files, Error *err)
+{
+    return tls_context_load(client->dialer.tls, &files, err);
 }
 
 void http_client_free(HttpClient *client)

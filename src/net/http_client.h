@@ -39,6 +39,7 @@ typedef struct {
     Micros retry_after;     /* 0 unless the answer asked for a wait. */
     const StrPair *headers; /* Only if the call keeps them: as they came, in any bytes. */
     size_t header_count;
+    bool on_kept_connection; /* One that was not made for this call. */
 } HttpResponse;
 
 /* The caller keeps it, and all that it points to, alive until op resumes. */
@@ -56,6 +57,9 @@ typedef struct {
     Micros timeout;
     size_t max_response_bytes; /* Of the decoded body. 0 is a cap like any other. */
     bool keeps_headers;
+    /* HTTP/2 is spoken without asking, even without TLS, and trailers are kept with the headers.
+     * Such calls must not share a host and an owner with any of the other kind. */
+    bool is_grpc;
     HttpResponse response;
 } HttpCall;
 
@@ -66,6 +70,12 @@ typedef struct {
     size_t max_connections; /* Idle ones are closed to keep to it. The caller bounds its calls. */
 } HttpClientOptions;
 
+/* Paths of PEM files. Each may be NULL. */
+typedef struct {
+    const char *authorities;       /* Trusted in place of the system's. */
+    const char *certificate, *key; /* Shown to a server that asks. */
+} TlsFiles;
+
 /* Once, before and after any thread uses HTTP or URLs. */
 void http_client_global_init(void);
 void http_client_global_cleanup(void);
@@ -74,5 +84,7 @@ HttpClient *http_client_new(Loop *loop, HttpClientOptions options);
 /* Calls still in progress are dropped: they never resume, and are the caller's to free.
  * Not from inside the Op of one of its calls. NULL is fine. */
 void http_client_free(HttpClient *client);
+/* For all of its calls. Before the first. */
+MUST_USE bool http_client_use_certificates(HttpClient *client, TlsFiles files, Error *err);
 /* Redirects are not followed. */
 void http_client_send(HttpClient *client, HttpCall *call);

@@ -189,6 +189,9 @@ static void send_reply(Connection *connection)
 {
     Exchange *exchange = &connection->exchange;
     const HttpParser *parser = &exchange->parser;
+    const HttpHandler *handler = connection->all->options.handler;
+    if (handler->answered)
+        handler->answered(&exchange->request, exchange->reply.status);
     exchange->is_last =
         parser->reached != PARSED_REQUEST || !parser->keeps_alive || connection->all->is_draining;
     const char *header = exchange->is_last ? "close" : parser->is_http_1_0 ? "keep-alive" : NULL;

@@ -51,6 +51,8 @@ typedef struct {
     /* Words a refusal: by admit(), or by the server, of a request that is malformed, too large or
      * too slow. */
     HttpReply (*describe)(Arena *arena, const Error *err);
+    /* Optional. Told of every reply, refusals included, on the loop and just before it is sent. */
+    void (*answered)(const HttpRequest *request, int status);
 } HttpHandler;
 
 typedef struct {

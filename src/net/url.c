@@ -74,8 +74,7 @@ Str url_request_target(Arena *arena, Str resource)
     return (Str){target, length};
 }
 
-/* A percent sign that starts no escape stands for itself. */
-static Str percent_decode(Arena *arena, Str text)
+Str percent_decode(Arena *arena, Str text)
 {
     char *decoded = arena_alloc(arena, text.len);
     size_t length = 0;

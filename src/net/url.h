@@ -37,4 +37,5 @@ bool url_is_https(Str text);
 
 /* As a request names the resource: from a slash, with spaces and all but ASCII percent-encoded. */
 Str url_request_target(Arena *arena, Str resource);
+Str percent_decode(Arena *arena, Str text); /* A % that starts no escape stands for itself. */
 Str url_basic_authorization(Arena *arena, Str userinfo); /* The value of the header. */

@@ -35,7 +35,8 @@ Str *answer_place_for(Answer *answer, Str name)
 {
     if (!answer->keeps_headers)
         return own_place_for(answer, name);
-    if (answer->status || name.len > MAX_NAME_KEPT || !str_is_token(name))
+    if ((answer->status && !answer->keeps_trailers) || name.len > MAX_NAME_KEPT ||
+        !str_is_token(name))
         return NULL;
     StrPair header = {arena_copy(answer->arena, name), STR("")};
     ARENA_APPEND(answer->arena, answer->headers, answer->header_count, header);

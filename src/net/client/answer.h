@@ -7,11 +7,11 @@
 #define MAX_HEAD_BYTES KIB(64) /* Interim heads count towards it. */
 #define MAX_NAME_KEPT 127      /* A header with a longer name is passed over. */
 
-/* Starts zeroed, but for the first three. */
+/* Starts zeroed, but for the first four. */
 typedef struct {
     Arena *arena;
     size_t max_body_bytes;
-    bool keeps_headers;
+    bool keeps_headers, keeps_trailers;
 
     size_t head_bytes; /* The protocol counts them. Not 0 once anything has been heard. */
     int status;        /* Once the final head is complete. */

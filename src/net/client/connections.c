@@ -155,8 +155,9 @@ static void on_transport_ready(void *arg)
 static void open_session(Connection *connection, Transport *transport)
 {
     Connections *pool = connection->pool;
-    bool is_http2 =
-        route_is_secure(&connection->origin->route) && tls_chose_http2(transport_tls(transport));
+    const Origin *origin = connection->origin;
+    bool is_http2 = origin->needs_http2 ||
+                    (route_is_secure(&origin->route) && tls_chose_http2(transport_tls(transport)));
     Session *session = is_http2 ? http2_session_new(transport) : http1_session_new(transport);
     dial_free(connection->dial);
     connection->dial = NULL;

@@ -5,6 +5,7 @@
 void exchange_finish(Exchange *exchange, HttpResponse response)
 {
     exchange->call->response = response;
+    exchange->call->response.on_kept_connection = exchange->on_kept_connection;
     exchange->finished = true;
     event_active(&exchange->timer.event, EV_TIMEOUT, 0);
 }

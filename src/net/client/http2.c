@@ -214,12 +214,13 @@ static nghttp2_nv field(Str name, Str value)
                         NGHTTP2_NV_FLAG_NONE};
 }
 
-static int32_t submit(Http2 *http, Arena *arena, const Request *request)
+static int32_t submit(Http2 *http, const Exchange *exchange)
 {
+    const Request *request = &exchange->request;
     size_t count = PSEUDO_HEADERS + request->header_count;
-    nghttp2_nv *fields = arena_alloc(arena, count * sizeof *fields);
+    nghttp2_nv *fields = arena_alloc(exchange->call->arena, count * sizeof *fields);
     fields[0] = field(STR(":method"), request->method);
-    fields[1] = field(STR(":scheme"), STR("https"));
+    fields[1] = field(STR(":scheme"), exchange->origin->route.target.scheme);
     fields[2] = field(STR(":authority"), request->host);
     fields[3] = field(STR(":path"), request->target);
     for (size_t i = 0; i < request->header_count; i++)
@@ -233,7 +234,7 @@ static void start(Session *session, Exchange *exchange)
 {
     Http2 *http = CONTAINER_OF(session, Http2, session);
     session_add(session, exchange);
-    exchange->http2.id = submit(http, exchange->call->arena, &exchange->request);
+    exchange->http2.id = submit(http, exchange);
     exchange->http2.unsent = exchange->request.body;
     exchange->http2.started = false;
     exchange->http2.reads_before = http->reads;

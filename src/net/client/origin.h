@@ -17,6 +17,7 @@ typedef struct {
     Arena arena; /* Holds this struct too. */
     size_t holders;
     Route route;
+    bool needs_http2;
     /* The pool's: */
     List available;        /* Connections that can take a call, the one to use first at the end. */
     size_t known_capacity; /* How many calls its connections carry at once. 0 until one is made. */

@@ -2,7 +2,7 @@
 
 #include "base/encoding.h"
 
-#define MAX_OWN_HEADERS 5
+#define MAX_OWN_HEADERS 6
 
 const char *request_flaw(const HttpCall *call, const UrlParts *url)
 {
@@ -88,6 +88,8 @@ Request request_for_call(const HttpCall *call, const UrlParts *url, const Route 
     introduce_client(&request, forwarder, user_agent);
     if (!call_has_header(call, STR("Accept-Encoding")))
         add_header(&request, STR("Accept-Encoding"), STR("gzip"));
+    if (call->is_grpc)
+        add_header(&request, STR("TE"), STR("trailers"));
     for (size_t i = 0; i < call->header_count; i++)
         if (!is_reserved(call->headers[i].key))
             add_header(&request, call->headers[i].key, str_trim(call->headers[i].value));

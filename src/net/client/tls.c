@@ -4,6 +4,7 @@
 #include "net/ip.h"
 #include "net/tls_trust.h"
 
+#include <openssl/err.h>
 #include <openssl/x509v3.h>
 
 #define MAX_TICKETS 1024
@@ -84,6 +85,33 @@ TlsContext *tls_context_new(void)
                                                  SSL_SESS_CACHE_NO_AUTO_CLEAR);
     SSL_CTX_sess_set_new_cb(settings, on_new_session);
     return context;
+}
+
+static bool fail_to_load(Error *err, const char *path, const char *wanted)
+{
+    ERR_clear_error();
+    return fail(err, ERR_INVALID, "cannot read %s from %s", wanted, path);
+}
+
+bool tls_context_load(TlsContext *context, const TlsFiles *files, Error *err)
+{
+    SSL_CTX *settings = context->settings;
+    if (files->authorities) {
+        SSL_CTX_set_cert_store(settings, must(X509_STORE_new()));
+        X509_STORE_set_flags(SSL_CTX_get_cert_store(settings), X509_V_FLAG_PARTIAL_CHAIN);
+        if (!SSL_CTX_load_verify_file(settings, files->authorities))
+            return fail_to_load(err, files->authorities, "PEM certificates");
+    }
+    if (!files->certificate != !files->key)
+        return fail(err, ERR_INVALID, "a client certificate and its key must be given together");
+    if (!files->certificate)
+        return true;
+    SSL_CTX_set_default_passwd_cb_userdata(settings, ""); /* Or it would ask the terminal. */
+    if (!SSL_CTX_use_certificate_chain_file(settings, files->certificate))
+        return fail_to_load(err, files->certificate, "a PEM certificate");
+    return (SSL_CTX_use_PrivateKey_file(settings, files->key, SSL_FILETYPE_PEM) &&
+            SSL_CTX_check_private_key(settings)) ||
+           fail_to_load(err, files->key, "the certificate's key, as PEM with no passphrase,");
 }
 
 static void free_ticket(MapNode *node)

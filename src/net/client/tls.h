@@ -2,13 +2,14 @@
  * Threads: one loop's thread only. */
 #pragma once
 
-#include "net/url.h"
+#include "net/http_client.h"
 
 #include <openssl/ssl.h>
 
 typedef struct TlsContext TlsContext;
 
 TlsContext *tls_context_new(void);
+MUST_USE bool tls_context_load(TlsContext *context, const TlsFiles *files, Error *err);
 void tls_context_free(TlsContext *context); /* After every SSL that it made. */
 
 /* Its handshake fails unless a trusted chain names the peer's host. The peer must outlive it. */
