@@ -1,8 +1,10 @@
 #include "api/api.h"
 
 #include "api/admission.h"
+#include "api/nodes.h"
 #include "api/reply.h"
 #include "api/routes.h"
+#include "api/surveys.h"
 #include "api/workers.h"
 
 #define MAX_BODY_BYTES MIB(1)
@@ -25,6 +27,8 @@ Api *api_new(ApiServices services)
 {
     Api *api = NEW(Api);
     api->services = services;
+    api->services.backlog = memo_new(describe_backlog, &api->services);
+    api->services.worst_destinations = memo_new(describe_worst_destinations, &api->services);
     api->workers = workers_new();
     return api;
 }
@@ -39,6 +43,9 @@ void api_free(Api *api)
     if (!api)
         return;
     workers_free(api->workers);
+    membership_end(api->services.membership);
+    memo_free(api->services.backlog);
+    memo_free(api->services.worst_destinations);
     free(api);
 }
 
@@ -83,6 +90,8 @@ static void handle(void *app, HttpRequest *request)
 void api_serve(Api *api, HttpServer *const servers[PORT_COUNT])
 {
     static const HttpHandler handler = {.admit = admit, .handle = handle, .describe = reply_error};
+    api->services.membership =
+        membership_begin(&api->services, http_server_port(servers[PORT_MAIN]));
     if (servers[PORT_PUBLIC])
         api->services.public_port = http_server_port(servers[PORT_PUBLIC]);
     for (Port port = 0; port < PORT_COUNT; port++) {

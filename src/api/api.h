@@ -1,10 +1,12 @@
 /* api.h: the HTTP API, on one or more ports. */
 #pragma once
 
+#include "api/memo.h"
 #include "net/http_server.h"
 #include "sources/intake.h"
 
 typedef struct Api Api;
+typedef struct Membership Membership;
 
 /* route_is_on_port() says which routes each has. */
 typedef enum {
@@ -22,8 +24,12 @@ typedef struct {
     Schedule *schedule;
     Engine *engine;
     Publisher *publisher;
-    Intake *intake;  /* NULL without a publish queue. */
-    int public_port; /* As bound, or 0. Set by api_serve(). */
+    Intake *intake; /* NULL without a publish queue. */
+
+    /* The API fills these in itself. */
+    int public_port; /* As bound, or 0. */
+    Memo *backlog, *worst_destinations;
+    Membership *membership;
 } ApiServices;
 
 Api *api_new(ApiServices services);

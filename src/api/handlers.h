@@ -11,6 +11,13 @@ void start_publish_batch(Call *call);
 void answer_healthz(Call *call);
 void answer_livez(Call *call);
 
+/* nodes.c */
+bool list_nodes(Call *call, Error *err);
+
+/* surveys.c */
+bool get_backlog(Call *call, Error *err);
+bool list_worst_destinations(Call *call, Error *err);
+
 /* schemas.c */
 bool list_topics(Call *call, Error *err);
 bool list_destination_types(Call *call, Error *err);

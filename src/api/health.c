@@ -1,6 +1,7 @@
 /* The probes. Both answer from memory, so they work when nothing else does. */
-#include "api/handlers.h"
+#include "api/health.h"
 
+#include "api/handlers.h"
 #include "api/reply.h"
 
 typedef enum { HEALTHY, DEGRADED, FAILED } Health;
@@ -18,21 +19,25 @@ static Health failed_unless(bool is_well)
     return is_well ? HEALTHY : FAILED;
 }
 
-static void report(Call *call, const Worker *workers, size_t count)
+static Health add_workers(JsonOut out, const Worker *workers, size_t count)
 {
     Health worst = HEALTHY;
     for (size_t i = 0; i < count; i++)
         worst = MAX(worst, workers[i].health);
 
-    JsonOut body = json_new_object(call->arena);
-    json_add_text(body, "status", health_names[worst]);
-    json_add_time(body, "timestamp", clock_wall());
-    JsonOut by_name = json_add_object(body, "workers");
+    json_add_text(out, "status", health_names[worst]);
+    JsonOut by_name = json_add_object(out, "workers");
     for (size_t i = 0; i < count; i++)
         if (workers[i].name)
             json_add_text(json_add_object(by_name, workers[i].name), "status",
                           health_names[workers[i].health]);
-    http_respond(call->request, reply_json(worst == FAILED ? 503 : 200, json_write(body)));
+    return worst;
+}
+
+static void answer(Call *call, JsonOut body, Health health)
+{
+    json_add_time(body, "timestamp", clock_wall());
+    http_respond(call->request, reply_json(health == FAILED ? 503 : 200, json_write(body)));
 }
 
 static Worker delivery_worker(const ApiServices *services, const char *name)
@@ -73,11 +78,10 @@ static Worker queue_worker(const ApiServices *services)
                     intake_is_receiving(services->intake) ? HEALTHY : DEGRADED};
 }
 
-void answer_healthz(Call *call)
+static Health add_all_workers(JsonOut out, const ApiServices *services, bool draining)
 {
-    const ApiServices *services = call->services;
     Worker workers[] = {
-        {"http-server", failed_unless(!call->draining)},
+        {"http-server", failed_unless(!draining)},
         delivery_worker(services, "deliverymq-consumer"),
         delivery_worker(services, "retrymq-consumer"),
         store_worker(services, "logmq-consumer"),
@@ -86,7 +90,35 @@ void answer_healthz(Call *call)
         redis_worker(services),
         queue_worker(services),
     };
-    report(call, workers, COUNT_OF(workers));
+    return add_workers(out, workers, COUNT_OF(workers));
+}
+
+void health_describe(JsonOut out, const ApiServices *services, bool draining)
+{
+    add_all_workers(out, services, draining);
+}
+
+void health_list_dependencies(JsonOut list, const ApiServices *services, bool store_answers)
+{
+    Worker store =
+        store_worker(services, store_is_shared(services->store) ? "postgresql" : "sqlite");
+    store.health = MAX(store.health, failed_unless(store_answers));
+    Worker queue = queue_worker(services);
+    queue.name = queue.name ? "publish-queue" : NULL;
+    Worker dependencies[] = {store, disk_worker(services), redis_worker(services), queue};
+    for (size_t i = 0; i < COUNT_OF(dependencies); i++) {
+        if (!dependencies[i].name)
+            continue;
+        JsonOut out = json_add_object(list, NULL);
+        json_add_text(out, "name", dependencies[i].name);
+        json_add_text(out, "status", health_names[dependencies[i].health]);
+    }
+}
+
+void answer_healthz(Call *call)
+{
+    JsonOut body = json_new_object(call->arena);
+    answer(call, body, add_all_workers(body, call->services, call->draining));
 }
 
 /* Fails only for what a restart would cure. */
@@ -96,5 +128,6 @@ void answer_livez(Call *call)
         {"http-server", HEALTHY},
         delivery_worker(call->services, "deliverymq-consumer"),
     };
-    report(call, workers, COUNT_OF(workers));
+    JsonOut body = json_new_object(call->arena);
+    answer(call, body, add_workers(body, workers, COUNT_OF(workers)));
 }

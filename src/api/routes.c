@@ -66,6 +66,11 @@ static const ApiRoute routes[] = {
     {"GET", DEAD_LETTER(""), ACCESS_ADMIN, WORK_HISTORY, .run = get_dead_letter},
     {"DELETE", DEAD_LETTER(""), ACCESS_ADMIN, WORK_HISTORY, .run = delete_dead_letter},
     {"POST", DEAD_LETTER("/replay"), ACCESS_ADMIN, WORK_HISTORY, .run = replay_dead_letter},
+
+    {"GET", API("/system/backlog"), ACCESS_ADMIN, WORK_HISTORY, .run = get_backlog},
+    {"GET", API("/system/destinations"), ACCESS_ADMIN, WORK_HISTORY,
+     .run = list_worst_destinations},
+    {"GET", API("/system/nodes"), ACCESS_ADMIN, WORK_READ, .run = list_nodes},
 };
 
 const ApiRoute *route_find(Str method, Str path, PathParams *params)

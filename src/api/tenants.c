@@ -42,7 +42,9 @@ bool list_tenants(Call *call, Error *err)
     Page page;
     if (!page_open(call, &tenant_list, &page, err))
         return false;
-    TenantQuery query = {.page = page.request};
+    TenantQuery query = {.page = page.request, .id_part = query_get(call->query, "search")};
+    if (query.id_part.len > MAX_ID_BYTES)
+        return fail(err, ERR_BAD_REQUEST, "invalid search: it is longer than any id");
     TenantPage found;
     if (!call_query_list(call, "id", &query.ids, err) ||
         !store_list_tenants(store, &query, call->arena, &found, err))

@@ -50,6 +50,9 @@ MUST_USE bool progress_of_lane(Store *store, const Destination *destination, Are
  */
 MUST_USE bool progress_count_backlog(Store *store, const Tenant *tenant, int64_t enough,
                                      int64_t *count, Error *err);
+/* The same, for one destination. */
+MUST_USE bool progress_count_lane(Store *store, LaneId lane, int64_t enough, int64_t *count,
+                                  Error *err);
 /* Those that are waiting and due, up to `enough`. */
 MUST_USE bool progress_count_due(Store *store, LaneId lane, int64_t enough, int64_t *count,
                                  Error *err);

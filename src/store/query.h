@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     PageRequest page; /* By created_at. */
     StrList ids;
+    Str id_part; /* Unless empty, the id must contain it, whatever the case of its ASCII letters. */
 } TenantQuery;
 
 typedef struct {

@@ -37,12 +37,19 @@ typedef struct {
     Micros next_expiry_in; /* Of any node's lease, or TIME_NEVER. */
 } Adoption;
 
+struct RosterMember;
+struct RosterEntry;
+
 /* What a back end adds if several nodes can use it at once. */
 typedef struct {
     void (*watch)(Store *, StoreWatcher);
     bool (*still_holds)(Store *, const Delivery *);
     bool (*adopt)(Store *, Adoption *, Error *);
     bool (*retire)(Store *, Error *);
+    /* See roster.h. */
+    bool (*join)(Store *, const struct RosterMember *, Error *);
+    void (*leave)(Store *);
+    bool (*list_nodes)(Store *, Arena *, struct RosterEntry **, size_t *, Error *);
 } SharingOps;
 
 /* What a back end provides. The functions below say what each must do. */

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "store/postgres/batch.h"
 #include "store/postgres/owner.h"
+#include "store/postgres/presence.h"
 #include "store/postgres/removal.h"
 #include "store/postgres/schema.h"
 #include "store/sql/lanes.h"
@@ -29,6 +30,7 @@ typedef struct {
     Arena arena;
     PostgresTarget target;
     Writer writers[WRITERS];
+    Presence *presence;
 } PostgresStore;
 
 static PostgresStore *self_of(Store *store)
@@ -43,6 +45,7 @@ static void close_store(Store *store)
         committer_stop(self->writers[i].committer);
         owner_free(self->writers[i].owner);
     }
+    presence_free(self->presence);
     db_pool_free(self->sql.pool);
     arena_release(&self->arena);
     free(self);
@@ -148,6 +151,7 @@ static bool adopt(Store *store, Adoption *adoption, Error *err)
     if (!db)
         return false;
     owners_adopt_expired(db, adoption);
+    presence_renew(self_of(store)->presence, db);
     /* The node that was asked for an erasure may have died. */
     if (db_query_int(db, "SELECT 1 FROM erasures ORDER BY tenant_id LIMIT 1", NO_ARGS, false))
         chore_wake(&store->cleaning);
@@ -173,7 +177,32 @@ static bool retire(Store *store, Error *err)
     return true;
 }
 
-static const SharingOps sharing_ops = {watch, still_holds, adopt, retire};
+static void renew_presence(Db *db, void *presence)
+{
+    presence_renew(presence, db);
+}
+
+static bool join(Store *store, const RosterMember *member, Error *err)
+{
+    Presence *presence = self_of(store)->presence;
+    presence_begin(presence, member);
+    return write_on_pool(store, renew_presence, presence, err);
+}
+
+static void leave(Store *store)
+{
+    presence_end(self_of(store)->presence);
+}
+
+static bool list_nodes(Store *store, Arena *arena, RosterEntry **entries, size_t *count, Error *err)
+{
+    Db *db = sql_store_begin(store, err);
+    if (db)
+        *count = presence_list(db, arena, entries);
+    return db && sql_store_end(store, db, err);
+}
+
+static const SharingOps sharing_ops = {watch, still_holds, adopt, retire, join, leave, list_nodes};
 
 static const StoreOps postgres_ops = {
     .close = close_store,
@@ -232,6 +261,7 @@ bool postgres_store_open(PostgresOptions options, Store **out, Error *err)
     }
     /* A frozen node's locks must not outlast its lease. */
     self->target.longest_pause = CLAMP(options.lease, SHORTEST_PAUSE, LONGEST_PAUSE);
+    self->presence = presence_new();
     for (Writer *writer = self->writers; writer < self->writers + WRITERS; writer++) {
         writer->owner = owner_new(&self->target, options.lease);
         writer->committer = committer_start(owner_as_committer(writer->owner));

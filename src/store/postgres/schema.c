@@ -111,6 +111,8 @@ static const char *const first_version[] = {
     "INSERT INTO history_size DEFAULT VALUES",
 
     "CREATE TABLE owners (id bigint PRIMARY KEY, expires_at timestamptz NOT NULL)",
+    "CREATE TABLE nodes (id" ID " PRIMARY KEY, name" ID ", description" TEXT ","
+    " seen_at timestamptz NOT NULL)",
     NULL,
 };
 

@@ -20,6 +20,13 @@
          SQL_INT((s)->recovered_at), SQL_INT((s)->spent), SQL_INT((s)->operators_spent),     \
          SQL_INT((s)->spent_at))
 
+/* For WITH RECURSIVE: each lane that has waiting deliveries, and then a null. It steps from lane to
+ * lane through the index, so a long backlog costs no more than a short one. */
+#define BUSY_LANES                                                   \
+    "busy (lane) AS (SELECT min(lane) FROM waiting UNION ALL"        \
+    " SELECT (SELECT min(lane) FROM waiting WHERE lane > busy.lane)" \
+    " FROM busy WHERE lane IS NOT NULL)"
+
 LaneState lanes_read_state(Rows *row); /* From LANE_COLUMNS. */
 LaneState lanes_load(Db *db, LaneId lane);
 void lanes_lock(Db *db, LaneId lane); /* Before any tenant's row, and in order of lane. */

@@ -124,15 +124,27 @@ bool progress_of_lane(Store *store, const Destination *destination, Arena *arena
            find_last_success(store, destination, arena, progress, err);
 }
 
+static int64_t count_pending(Db *db, LaneId lane, int64_t enough)
+{
+    return db_query_int(db, "SELECT count(*) FROM (" PENDING_IN_LANE " LIMIT $2) found",
+                        ARGS(SQL_INT(lane), SQL_INT(enough)), 0);
+}
+
+bool progress_count_lane(Store *store, LaneId lane, int64_t enough, int64_t *count, Error *err)
+{
+    Db *db = sql_store_begin(store, err);
+    if (db)
+        *count = count_pending(db, lane, enough);
+    return db && sql_store_end(store, db, err);
+}
+
 bool progress_count_backlog(Store *store, const Tenant *tenant, int64_t enough, int64_t *count,
                             Error *err)
 {
     Db *db = sql_store_begin(store, err);
     *count = 0;
     for (size_t i = 0; db && i < tenant->destination_count && *count < enough; i++)
-        *count +=
-            db_query_int(db, "SELECT count(*) FROM (" PENDING_IN_LANE " LIMIT $2) found",
-                         ARGS(SQL_INT(tenant->destinations[i].lane), SQL_INT(enough - *count)), 0);
+        *count += count_pending(db, tenant->destinations[i].lane, enough - *count);
     return db && sql_store_end(store, db, err);
 }
 

@@ -1,5 +1,6 @@
 #include "store/sql/sql_store.h"
 
+#include "store/sql/lanes.h"
 #include "store/sql/tenants.h"
 
 #define TIMEOUT SECONDS(10)
@@ -71,14 +72,9 @@ bool sql_store_is_writable(Store *store)
     return committer_is_healthy(self_of(store)->committer);
 }
 
-/* It steps from lane to lane through the index, so a long backlog costs no more than a short one.
- * A deleted destination's tenant is found through one of its events. */
+/* A deleted destination's tenant is found through one of its events. */
 static const char waiting_lanes[] =
-    "WITH RECURSIVE busy (lane) AS ("
-    "  SELECT min(lane) FROM waiting"
-    "  UNION ALL"
-    "  SELECT (SELECT min(lane) FROM waiting WHERE lane > busy.lane)"
-    "  FROM busy WHERE lane IS NOT NULL)"
+    "WITH RECURSIVE " BUSY_LANES
     " SELECT lane, (SELECT min(due) FROM waiting WHERE lane = busy.lane),"
     "  coalesce((SELECT tenant_id FROM destinations WHERE lane = busy.lane),"
     "           (SELECT tenant_id FROM events WHERE seq ="

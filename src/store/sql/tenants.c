@@ -2,6 +2,8 @@
 
 #include "base/json_writer.h"
 
+#include <ctype.h>
+
 /* Empty text gives NULL. So does damaged text, which also fails the transaction. */
 static Json *row_json(Rows *rows, Arena *arena)
 {
@@ -81,11 +83,29 @@ void tenants_load(Db *db, const Keyring *keyring, Tenant *tenant)
     load_destinations(db, keyring, tenant);
 }
 
+static Str pattern_containing(Arena *arena, Str part)
+{
+    Buf pattern = {0};
+    buf_add_char(&pattern, '%');
+    for (size_t i = 0; i < part.len; i++) {
+        if (strchr("%_!", part.ptr[i]))
+            buf_add_char(&pattern, '!');
+        buf_add_char(&pattern, (char)tolower((unsigned char)part.ptr[i]));
+    }
+    buf_add_char(&pattern, '%');
+    return buf_finish(&pattern, arena);
+}
+
 static Sql select_tenants(Arena *arena, const char *columns, const TenantQuery *query)
 {
     Sql sql = {.arena = arena};
     sql_add(&sql, "SELECT %s FROM tenants WHERE true", columns);
     sql_require_one_of(&sql, "id", query->ids);
+    if (query->id_part.len) {
+        sql_add(&sql, " AND lower(id) LIKE ");
+        sql_add_value(&sql, SQL_STR(pattern_containing(arena, query->id_part)));
+        sql_add(&sql, " ESCAPE '!'");
+    }
     return sql;
 }
 

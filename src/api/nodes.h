@@ -1,0 +1,8 @@
+/* nodes.h: how this node appears among the others. */
+#pragma once
+
+#include "api/api.h"
+
+/* Puts it on the roster. The services are borrowed until membership_end(). */
+Membership *membership_begin(const ApiServices *services, int port);
+void membership_end(Membership *membership); /* NULL is fine. */
