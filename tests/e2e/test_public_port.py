@@ -1,5 +1,6 @@
 """The public port: tenants' routes and nothing else."""
 
+from collections import defaultdict
 from contextlib import closing
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -7,6 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 from support.client import Client, ids
 from support.ports import ReservedPort
+from support.routes import api_routes
 from support.server import API_KEY
 
 PUBLIC = {"PUBLIC_HOST": "127.0.0.1", "PUBLIC_PORT": 0}
@@ -32,8 +34,10 @@ def test_it_serves_tokens_and_probes_but_not_the_operator(server, tenant):
         operator.get(path).expect_error(401, "unauthorized")
     for api in [own, operator, public_api(server)]:
         api.post("/publish", tenant.event()).expect_error(404, "not found")
-        api.get(f"{tenant.path}/token").expect_error(404, "not found")
-        api.delete(tenant.path).expect_error(404, "not found")
+        for route in api_routes():
+            if route.access == "ADMIN":
+                path = route.path.format_map(defaultdict(lambda: tenant.id))
+                api.request(route.method, path).expect_error(404, "not found")
         for path in ["/console", "/console/", "/console/tenants", "/metrics"]:
             assert api.at_root().get(path).status == 404, path
     assert tenant.events() == []
