@@ -38,11 +38,13 @@ bool admit_call(Call *call, Str authorization, Error *err)
     call->route = route_find(call->request->method, path, &call->path);
     if (call->route && !route_is_on_port(call->route, call->port))
         call->route = NULL;
-    if (call->route && call->route->access == ACCESS_PUBLIC)
+    if (call->route && (call->route->access == ACCESS_PUBLIC || call->port == PORT_METRICS))
         return true;
     ServiceRole role = call->services->settings->service;
-    if (role == SERVICE_DELIVERY || role == SERVICE_LOG)
-        return fail(err, ERR_NOT_FOUND, "not found: this node's SERVICE serves only health checks");
+    bool is_scrape = call->route && call->route->is_for_scrapers;
+    if ((role == SERVICE_DELIVERY || role == SERVICE_LOG) && !is_scrape)
+        return fail(err, ERR_NOT_FOUND,
+                    "not found: this node's SERVICE serves only health checks and metrics");
     if (!call->route)
         return fail(err, ERR_NOT_FOUND, "not found");
     return authenticate(call, authorization, err) && path_decode(call->arena, &call->path, err) &&

@@ -3,9 +3,11 @@
 #include "api/admission.h"
 #include "api/nodes.h"
 #include "api/reply.h"
+#include "api/reporting.h"
 #include "api/routes.h"
 #include "api/surveys.h"
 #include "api/workers.h"
+#include "telemetry/meter.h"
 
 #define MAX_BODY_BYTES MIB(1)
 #define MAX_BATCH_BYTES MIB(16)
@@ -30,6 +32,7 @@ Api *api_new(ApiServices services)
     api->services.backlog = memo_new(describe_backlog, &api->services);
     api->services.worst_destinations = memo_new(describe_worst_destinations, &api->services);
     api->workers = workers_new();
+    meter_observe_with(report_health, &api->services);
     return api;
 }
 
@@ -42,6 +45,7 @@ void api_free(Api *api)
 {
     if (!api)
         return;
+    meter_observe_with(NULL, NULL);
     workers_free(api->workers);
     membership_end(api->services.membership);
     memo_free(api->services.backlog);
@@ -55,7 +59,7 @@ static size_t body_limit(const Api *api, const ApiRoute *route)
     if (route->body != BODY_ORDINARY)
         return route->body == BODY_EVENT ? event_bytes : MAX(MAX_BATCH_BYTES, event_bytes + KIB(1));
     /* Strangers get none of the memory that tenants' bodies share. */
-    return route->access == ACCESS_PUBLIC ? 0 : MAX_BODY_BYTES;
+    return route->access == ACCESS_PUBLIC || route->is_for_scrapers ? 0 : MAX_BODY_BYTES;
 }
 
 static bool admit(void *app, HttpRequest *request, HttpAdmission *admission, Error *err)
@@ -68,10 +72,12 @@ static bool admit(void *app, HttpRequest *request, HttpAdmission *admission, Err
     call->request = request;
     call->arena = request->arena;
     call->draining = api->draining;
+    call->arrived_at = clock_monotonic();
+    request->context = call;
     if (!admit_call(call, http_request_header(request, "Authorization"), err))
         return false;
 
-    request->context = call;
+    report_call_begun(call);
     *admission =
         (HttpAdmission){body_limit(api, call->route), call->by_admin ? (Str){0} : call->tenant_id};
     return true;
@@ -89,7 +95,10 @@ static void handle(void *app, HttpRequest *request)
 
 void api_serve(Api *api, HttpServer *const servers[PORT_COUNT])
 {
-    static const HttpHandler handler = {.admit = admit, .handle = handle, .describe = reply_error};
+    static const HttpHandler handler = {.admit = admit,
+                                        .handle = handle,
+                                        .describe = reply_error,
+                                        .answered = report_call_answered};
     api->services.membership =
         membership_begin(&api->services, http_server_port(servers[PORT_MAIN]));
     if (servers[PORT_PUBLIC])

@@ -11,7 +11,8 @@ typedef struct Membership Membership;
 /* route_is_on_port() says which routes each has. */
 typedef enum {
     PORT_MAIN,
-    PORT_PUBLIC, /* For tenants, who may be anywhere. It takes their tokens, and nothing else. */
+    PORT_PUBLIC,  /* For tenants, who may be anywhere. It takes their tokens, and nothing else. */
+    PORT_METRICS, /* For scrapers, which need no key there. */
     PORT_COUNT,
 } Port;
 

@@ -6,13 +6,17 @@
 #include "api/api.h"
 #include "api/target.h"
 #include "api/turnstile.h"
+#include "telemetry/trace.h"
 
 typedef struct {
     Turn turn; /* For the wait for a worker. */
     const struct ApiRoute *route;
     const ApiServices *services;
     HttpRequest *request;
-    Port port; /* That it arrived at. */
+    Port port;         /* That it arrived at. */
+    Micros arrived_at; /* By the monotonic clock. */
+    TraceContext span; /* None unless it is traced. */
+    uint64_t parent_span_id;
     Arena *arena;
     PathParams path;
     Query query;

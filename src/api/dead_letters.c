@@ -42,7 +42,7 @@ bool delete_dead_letter(Call *call, Error *err)
 {
     if (!dead_letters_delete(call->services->store, named_id(call), err))
         return false;
-    log_info("dead letter deleted", LOG_STR("id", named_id(call)), audit_actor(call));
+    audit(call, "dead letter deleted", LOG_STR("id", named_id(call)));
     return call_reply_success(call, 200);
 }
 
@@ -62,7 +62,6 @@ bool replay_dead_letter(Call *call, Error *err)
         return false;
     if (!dead_letters_delete(store, letter.id, err) && err->kind != ERR_NOT_FOUND)
         return false;
-    log_info("dead letter replayed", LOG_STR("id", letter.id), LOG_STR("event_id", result.id),
-             audit_actor(call));
+    audit(call, "dead letter replayed", LOG_STR("id", letter.id), LOG_STR("event_id", result.id));
     return call_reply(call, 202, view_publish_result(call->arena, &result));
 }

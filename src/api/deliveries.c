@@ -125,8 +125,8 @@ bool cancel_schedule(Call *call, Error *err)
         return fail(err, ERR_CONFLICT, "the event is already due");
     if (!jobs_cancel_event(call->services->store, &event, &cancelled, err))
         return false;
-    log_info("scheduled event cancelled", LOG_STR("tenant_id", event.tenant_id),
-             LOG_STR("event_id", event.id), audit_actor(call));
+    audit(call, "scheduled event cancelled", LOG_STR("tenant_id", event.tenant_id),
+          LOG_STR("event_id", event.id));
     JsonOut body = json_new_object(call->arena);
     json_add_bool(body, "success", true);
     json_add_int(body, "cancelled", cancelled);

@@ -18,6 +18,9 @@ bool list_nodes(Call *call, Error *err);
 bool get_backlog(Call *call, Error *err);
 bool list_worst_destinations(Call *call, Error *err);
 
+/* reporting.c */
+void answer_metrics(Call *call);
+
 /* schemas.c */
 bool list_topics(Call *call, Error *err);
 bool list_destination_types(Call *call, Error *err);

@@ -93,9 +93,8 @@ static bool launch(Call *call, const Job *job, Error *err)
     engine_wake(call->services->engine, (LaneRef){.id = JOBS_LANE});
     if (!ok)
         return false;
-    log_info(job->kind == JOB_REPLAY ? "replay started" : "cancellation started",
-             LOG_STR("id", job->id), LOG_STR("tenant_id", job->selection.tenant_id),
-             audit_actor(call));
+    audit(call, job->kind == JOB_REPLAY ? "replay started" : "cancellation started",
+          LOG_STR("id", job->id), LOG_STR("tenant_id", job->selection.tenant_id));
     return call_reply(call, 202, view_job(call->arena, job));
 }
 

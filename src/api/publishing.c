@@ -69,7 +69,8 @@ static void start(Call *call, StrList events, void (*answer)(Op *))
         .count = events.count,
     };
     for (size_t i = 0; i < events.count; i++)
-        publishing->events[i] = (PublishRequest){.json = events.items[i], .is_dry_run = is_dry_run};
+        publishing->events[i] = (PublishRequest){
+            .json = events.items[i], .is_dry_run = is_dry_run, .parent_span = call->span};
     publish(call->services->publisher, arena, publishing->events, events.count, publishing->results,
             &publishing->done);
 }

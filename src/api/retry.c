@@ -105,9 +105,9 @@ static bool request_retry(Call *call, const Event *event, const Destination *des
     if (!engine_request_retry(call->services->engine, event, destination, err))
         return false;
 
-    log_info("manual retry initiated", LOG_STR("event_id", event->id),
-             LOG_STR("tenant_id", event->tenant_id), LOG_STR("destination_id", destination->id),
-             LOG_STR("destination_type", destination->type), audit_actor(call));
+    audit(call, "manual retry initiated", LOG_STR("event_id", event->id),
+          LOG_STR("tenant_id", event->tenant_id), LOG_STR("destination_id", destination->id),
+          LOG_STR("destination_type", destination->type));
     return call_reply_success(call, 202);
 }
 

@@ -17,6 +17,8 @@ static const ApiRoute routes[] = {
 
     {"GET", STR_INIT("/healthz"), ACCESS_PUBLIC, WORK_ON_LOOP, .start = answer_healthz},
     {"GET", STR_INIT("/livez"), ACCESS_PUBLIC, WORK_ON_LOOP, .start = answer_livez},
+    {"GET", STR_INIT("/metrics"), ACCESS_ADMIN, WORK_ON_LOOP, .start = answer_metrics,
+     .is_for_scrapers = true},
     {"GET", API("/healthz"), ACCESS_PUBLIC, WORK_ON_LOOP, .start = answer_healthz},
     {"GET", API("/livez"), ACCESS_PUBLIC, WORK_ON_LOOP, .start = answer_livez},
 
@@ -87,5 +89,5 @@ bool route_is_on_port(const ApiRoute *route, Port port)
 {
     if (port == PORT_PUBLIC)
         return route->access != ACCESS_ADMIN && !route->is_for_operator;
-    return true;
+    return port == PORT_MAIN || route->is_for_scrapers;
 }

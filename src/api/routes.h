@@ -30,6 +30,7 @@ typedef struct ApiRoute {
     enum { BODY_ORDINARY, BODY_EVENT, BODY_BATCH } body; /* Which limit it is held to. */
     bool allows_no_tenant; /* The tenant in its path need not exist. */
     bool is_for_operator;  /* It needs no credential, and yet is kept off the public port. */
+    bool is_for_scrapers;  /* Every SERVICE has it, and so does the metrics port. */
 } ApiRoute;
 
 /* NULL if there is none. The path and *params are percent-encoded. HEAD finds what GET does. */

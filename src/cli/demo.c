@@ -26,7 +26,7 @@ void demo_adjust_settings(Settings *settings)
         ARENA_APPEND(&settings->arena, wider.items, wider.count, allowlist->items[i]);
     ARENA_APPEND(&settings->arena, wider.items, wider.count, STR("localhost"));
     *allowlist = wider;
-    settings->api_host = settings->public_host = STR(LOOPBACK);
+    settings->api_host = settings->public_host = settings->metrics_host = STR(LOOPBACK);
 }
 
 static bool call_api(Demo *demo, const char *method, const char *path, Str body, Error *err)

@@ -2,7 +2,7 @@
 
 #include "net/url.h"
 
-static const char *const port_names[PORT_COUNT] = {"api", "public"};
+static const char *const port_names[PORT_COUNT] = {"api", "public", "metrics"};
 
 typedef struct {
     const char *settings; /* To blame for a clash. */
@@ -18,6 +18,8 @@ static Plan plan_of(const Settings *settings, Port port)
         [PORT_MAIN] = {"API_HOST and API_PORT", settings->api_host, settings->api_port, 32},
         [PORT_PUBLIC] = {"PUBLIC_HOST and PUBLIC_PORT", settings->public_host,
                          settings->public_port, 16},
+        [PORT_METRICS] = {"METRICS_HOST and METRICS_PORT", settings->metrics_host,
+                          settings->metrics_port, 1},
     };
     return plans[port];
 }

@@ -6,6 +6,7 @@
 #include "cli/listeners.h"
 #include "config/secrets.h"
 #include "deliver/retry.h"
+#include "otlp/exporter.h"
 #include "schedule/memory_schedule.h"
 #include "schedule/redis_schedule.h"
 #include "store/cleaner.h"
@@ -32,6 +33,7 @@ struct Node {
     size_t max_files;
     OutboundRules outbound, operator_outbound;
     const Registry *registry;
+    Exporter *exporter;
     Listeners listeners;
     DataDir data_dir;
     Store *store;
@@ -245,6 +247,7 @@ bool node_start(Settings *settings, Node **out, Error *err)
     node->settings = settings;
     node->max_files = raise_file_limit();
     if (!prepare_destinations(node, err) || !prepare_operator_outbound(node, err) ||
+        !exporter_start(&settings->otel, &node->operator_outbound, &node->exporter, err) ||
         !bind_ports(node, err) || !start_work(node, err) || !start_publishing(node, err)) {
         node_stop(node);
         return false;
@@ -272,6 +275,7 @@ void node_stop(Node *node)
     listeners_close(&node->listeners, clock_monotonic() + HTTP_DRAIN_TIME);
     api_free(node->api);
     intake_free(node->intake);
+    exporter_begin_flush(node->exporter);
     pool_free(node->publisher.matchers);
     quotas_free(node->publisher.quotas);
     disk_watch_stop(node->disk_watch);
@@ -282,6 +286,7 @@ void node_stop(Node *node)
     engine_free(node->engine);
     schedule_close(node->schedule);
     data_dir_unlock(&node->data_dir);
+    exporter_free(node->exporter);
     arena_release(&node->arena);
     free(node);
 }

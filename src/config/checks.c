@@ -47,6 +47,11 @@ bool has_postgres(const Settings *settings)
     return settings->postgres_url.len > 0;
 }
 
+bool otel_is_off(const Settings *settings)
+{
+    return !settings->otel.service_name.len;
+}
+
 bool check_redis_host(const Settings *settings, Error *err)
 {
     if (settings->redis.host.len && !has_postgres(settings))

@@ -12,5 +12,6 @@ MUST_USE bool check_redis_cluster(const Settings *settings, Error *err);
 MUST_USE bool check_service(const Settings *settings, Error *err);
 
 bool has_postgres(const Settings *settings);
+bool otel_is_off(const Settings *settings);
 bool check_role(const Settings *settings, Error *err);
 bool check_eventbridge_source(const Settings *settings, Error *err);

@@ -53,9 +53,9 @@ static Str show_text(Arena *arena, SettingMask mask, Str text)
 
 static Str show_choice(const SettingChoice *choices, int value)
 {
-    while (choices->value != value)
+    while (choices->name && choices->value != value)
         choices++;
-    return str_from(choices->name);
+    return choices->name ? str_from(choices->name) : UNSET;
 }
 
 static Str show_numbers(Arena *arena, IntList list)

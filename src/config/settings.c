@@ -43,13 +43,29 @@ static bool add_service_flag(Loader *loader, Str flag, Error *err)
     return true;
 }
 
+static bool is_outranked(const Sources *sources, const Assignment *given)
+{
+    const Setting *setting = given->setting;
+    if (!str_eq(given->name, str_from(setting->key)))
+        return false;
+    for (size_t i = 0; i < sources->given.count; i++)
+        for (size_t j = 0; j < COUNT_OF(setting->outranked_by) && setting->outranked_by[j]; j++)
+            if (str_eq(sources->given.items[i].name, str_from(setting->outranked_by[j])))
+                return true;
+    return false;
+}
+
+static bool is_unused(const Settings *settings, const Setting *setting)
+{
+    return setting->status == SETTING_UNUSED || (setting->unless && setting->unless(settings));
+}
+
 static bool apply(Loader *loader, const Setting *setting, Error *err)
 {
     const Assignment *given;
     if (!sources_pick(&loader->scratch, &loader->sources, setting, &given, err))
         return false;
-    if (!given || setting->status == SETTING_UNUSED ||
-        (setting->unless && setting->unless(loader->settings)))
+    if (!given || is_unused(loader->settings, setting) || is_outranked(&loader->sources, given))
         return true;
     if (setting->status == SETTING_REFUSED) {
         error_set(err, ERR_UNSUPPORTED, "%s; remove this setting", setting->help);
@@ -63,7 +79,7 @@ static void add_name(Buf *names, Str name)
     buf_printf(names, "%s%.*s", names->len ? ", " : "", STR_ARG(name));
 }
 
-static void log_sources(const Sources *sources)
+static void log_sources(const Settings *settings, const Sources *sources)
 {
     if (sources->file)
         log_info("reading settings", LOG_TEXT("file", sources->file));
@@ -73,7 +89,7 @@ static void log_sources(const Sources *sources)
         const Assignment *given = &sources->given.items[i];
         if (!given->setting)
             add_name(&unknown, given->name);
-        else if (given->setting->status == SETTING_UNUSED || given->setting->unless)
+        else if (is_unused(settings, given->setting))
             add_name(&unused, given->name);
         else if (given->setting->status == SETTING_DEPRECATED)
             log_warn("deprecated setting", LOG_STR("name", given->name),
@@ -124,7 +140,7 @@ bool settings_load(Settings *settings, SettingsFlags flags, Error *err)
     settings->retry.interval_seconds = MAX(settings->retry.interval_seconds, 1);
 
     log_set_level(settings->log_level);
-    log_sources(&loader.sources);
+    log_sources(settings, &loader.sources);
     log_risky_choices(settings);
     arena_release(&loader.scratch);
     return !loader.failed;

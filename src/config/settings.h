@@ -127,6 +127,46 @@ typedef struct {
     int64_t alert_free_bytes, min_free_bytes;    /* 0: automatic. Or SETTING_OFF. */
 } StorageSettings;
 
+typedef enum { OTEL_TRACES, OTEL_METRICS, OTEL_LOGS, OTEL_SIGNAL_COUNT } OtelSignal;
+typedef enum { OTEL_EXPORTER_OTLP = 1, OTEL_EXPORTER_CONSOLE, OTEL_EXPORTER_NONE } OtelExporter;
+typedef enum { OTEL_PROTOCOL_GRPC = 1, OTEL_PROTOCOL_HTTP } OtelProtocol;
+typedef enum { OTEL_COMPRESSION_NONE, OTEL_COMPRESSION_GZIP } OtelCompression;
+typedef enum { OTEL_CUMULATIVE, OTEL_DELTA } OtelTemporality;
+/* The last may be added to any of the others. */
+typedef enum {
+    OTEL_SAMPLE_ALL,
+    OTEL_SAMPLE_NONE,
+    OTEL_SAMPLE_RATIO,
+    OTEL_SAMPLE_AS_PARENT = 4,
+} OtelSampler;
+
+/* What is unset is zero. */
+typedef struct {
+    OtelExporter exporter;
+    OtelProtocol protocol;
+    Str endpoint, headers;
+    int64_t timeout_ms;
+} OtelRoute;
+
+typedef struct {
+    int64_t interval_ms, max_queue_size, max_batch_size; /* Metrics have only the first. */
+} OtelBatching;
+
+typedef struct {
+    Str service_name; /* Unset: OpenTelemetry is off. */
+    bool is_disabled;
+    Str resource_attributes;
+    OtelRoute all, own[OTEL_SIGNAL_COUNT];
+    OtelProtocol protocol; /* If neither of those has one. */
+    bool insecure;
+    OtelCompression compression;
+    Str certificate, client_certificate, client_key;
+    OtelBatching batching[OTEL_SIGNAL_COUNT];
+    OtelTemporality temporality;
+    OtelSampler sampler;
+    Str sampler_argument;
+} OtelSettings;
+
 typedef struct {
     Arena arena; /* Holds all the text. */
     LogLevel log_level;
@@ -140,6 +180,8 @@ typedef struct {
     int64_t api_port;
     Str public_host;
     int64_t public_port; /* Or SETTING_OFF. */
+    Str metrics_host;
+    int64_t metrics_port; /* Or SETTING_OFF. */
     ApiAuth api_auth;
     Str api_key, api_jwt_secret, aes_encryption_secret;
     Str portal_public_url;
@@ -165,6 +207,7 @@ typedef struct {
     QueueSettings queue;
     OperatorEventSettings operator_events;
     AlertSettings alerts;
+    OtelSettings otel;
 } Settings;
 
 /* What the command line said; each may be NULL. */

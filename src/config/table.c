@@ -3,6 +3,7 @@
 #include "config/checks.h"
 
 #define YEAR (365 * 24 * 3600LL) /* Ten of these, in microseconds, are far from overflowing. */
+#define HOUR_MS 3600000
 #define PETABYTE (1LL << 50)
 #define LARGEST_BODY (512 << 20)
 
@@ -19,6 +20,32 @@
     "PUBLISH_" variable, "publishmq." key, AT(queue.member), .trim = true
 #define SINK(variable, key, member) \
     "OPERATOR_EVENTS_" variable, "operator_events." key, AT(operator_events.member), .trim = true
+#define OTEL(variable, key, member) \
+    "OTEL_" variable, "otel." key, AT(otel.member), .trim = true, .unless = otel_is_off
+#define OTLP(variable, key, member) OTEL("EXPORTER_OTLP_" variable, "otlp." key, member)
+#define OTEL_SIGNAL(SIGNAL, signal) \
+    {OTEL(#SIGNAL "_EXPORTER", signal ".exporter", own[OTEL_##SIGNAL].exporter), \
+     .choices = otel_exporters, .outranked_by = {"OTEL_EXPORTER"}, .help = "For " signal " alone."}, \
+    {OTEL("EXPORTER_OTLP_" #SIGNAL "_PROTOCOL", signal ".protocol", own[OTEL_##SIGNAL].protocol), \
+     .choices = otel_protocols, .outranked_by = {"OTEL_EXPORTER_OTLP_PROTOCOL", "OTEL_PROTOCOL"}, \
+     .help = "For " signal " alone."}, \
+    {OTEL("EXPORTER_OTLP_" #SIGNAL "_ENDPOINT", signal ".endpoint", own[OTEL_##SIGNAL].endpoint), \
+     .one_line = true, .mask = MASK_URL_PASSWORD, \
+     .help = "For " signal " alone. Over HTTP, the whole URL."}, \
+    {OTEL("EXPORTER_OTLP_" #SIGNAL "_HEADERS", signal ".headers", own[OTEL_##SIGNAL].headers), \
+     .mask = MASK_ALL, .help = "For " signal " alone."}, \
+    {OTEL("EXPORTER_OTLP_" #SIGNAL "_TIMEOUT", signal ".timeout", own[OTEL_##SIGNAL].timeout_ms), \
+     .max = HOUR_MS, .help = "For " signal " alone, unless 0."}
+#define OTEL_BATCHING(PREFIX, SIGNAL, signal, what, delay) \
+    {OTEL(PREFIX "_SCHEDULE_DELAY", signal ".schedule_delay", batching[SIGNAL].interval_ms), \
+     .fallback = (delay), .max = HOUR_MS, \
+     .help = "How many milliseconds " what " wait for a batch to fill."}, \
+    {OTEL(PREFIX "_MAX_QUEUE_SIZE", signal ".max_queue_size", batching[SIGNAL].max_queue_size), \
+     .fallback = "16384", .min = 1, .max = 1 << 20, \
+     .help = "How many " what " may wait. Further ones are dropped."}, \
+    {OTEL(PREFIX "_MAX_EXPORT_BATCH_SIZE", signal ".max_export_batch_size", \
+          batching[SIGNAL].max_batch_size), \
+     .fallback = "1024", .min = 1, .max = 1 << 16, .help = "The most " what " in one request."}
 #define TURNS_OFF(member) \
     .status = SETTING_DEPRECATED, .type = TYPE_TURN_OFF, \
     .offset = offsetof(Settings, destinations.webhook.member)
@@ -51,6 +78,22 @@ static const SettingChoice algorithms[] = {
     {"hmac-sha256", HMAC_SHA256}, {"hmac-sha1", HMAC_SHA1}, {0}};
 static const SettingChoice secret_encodings[] = {
     {"raw", SECRET_RAW}, {"base64", SECRET_BASE64}, {"hex", SECRET_HEX}, {0}};
+static const SettingChoice otel_exporters[] = {
+    {"otlp", OTEL_EXPORTER_OTLP}, {"console", OTEL_EXPORTER_CONSOLE},
+    {"stdout", OTEL_EXPORTER_CONSOLE}, {"none", OTEL_EXPORTER_NONE}, {0}};
+static const SettingChoice otel_protocols[] = {
+    {"grpc", OTEL_PROTOCOL_GRPC}, {"http/protobuf", OTEL_PROTOCOL_HTTP},
+    {"http", OTEL_PROTOCOL_HTTP}, {0}};
+static const SettingChoice otel_compressions[] = {
+    {"none", OTEL_COMPRESSION_NONE}, {"gzip", OTEL_COMPRESSION_GZIP}, {0}};
+static const SettingChoice otel_temporalities[] = {
+    {"cumulative", OTEL_CUMULATIVE}, {"delta", OTEL_DELTA}, {"lowmemory", OTEL_DELTA}, {0}};
+static const SettingChoice otel_samplers[] = {
+    {"always_on", OTEL_SAMPLE_ALL}, {"always_off", OTEL_SAMPLE_NONE},
+    {"traceidratio", OTEL_SAMPLE_RATIO},
+    {"parentbased_always_on", OTEL_SAMPLE_AS_PARENT | OTEL_SAMPLE_ALL},
+    {"parentbased_always_off", OTEL_SAMPLE_AS_PARENT | OTEL_SAMPLE_NONE},
+    {"parentbased_traceidratio", OTEL_SAMPLE_AS_PARENT | OTEL_SAMPLE_RATIO}, {0}};
 
 const Setting setting_table[] = {
     {HEADING("Server")},
@@ -383,6 +426,58 @@ const Setting setting_table[] = {
      .mask = MASK_URL_PASSWORD, .help = "Publishes them to RabbitMQ, at this URL."},
     {SINK("RABBITMQ_EXCHANGE", "rabbitmq.exchange", rabbitmq.exchange), .help = "The exchange."},
 
+    {HEADING("Prometheus"), .help = "See [monitoring.md](monitoring.md)."},
+    {"METRICS_HOST", "metrics_host", AT(metrics_host), .fallback = "127.0.0.1", .trim = true,
+     .one_line = true, .help = "The address of the metrics port."},
+    {"METRICS_PORT", "metrics_port", AT(metrics_port), .fallback = "", .max = 65535,
+     .empty_is_off = true,
+     .help = "A port with only `/metrics`, which needs no key there. 0 picks any free one."},
+
+    {HEADING("OpenTelemetry"),
+     .help = "See [monitoring.md](monitoring.md#opentelemetry). Without the first of these, the "
+             "others are not read."},
+    {"OTEL_SERVICE_NAME", "otel.service_name", AT(otel.service_name), .trim = true,
+     .one_line = true, .help = "Turns OpenTelemetry on, and is the resource's `service.name`."},
+    {OTEL("SDK_DISABLED", "sdk_disabled", is_disabled), .fallback = "false",
+     .help = "Turns it off again."},
+    {OTEL("RESOURCE_ATTRIBUTES", "resource_attributes", resource_attributes),
+     .help = "More attributes of the resource, as `name=value,name=value`, percent-encoded."},
+    {OTEL("EXPORTER", "exporter", all.exporter), .fallback = "otlp", .choices = otel_exporters,
+     .help = "Where all three signals go."},
+    {OTEL("PROTOCOL", "protocol", protocol), .fallback = "grpc", .choices = otel_protocols,
+     .help = "How they get to a collector."},
+    {OTLP("PROTOCOL", "protocol", all.protocol), .choices = otel_protocols,
+     .outranked_by = {"OTEL_PROTOCOL"}, .help = "The standard name, which wins."},
+    {OTLP("ENDPOINT", "endpoint", all.endpoint), .one_line = true, .mask = MASK_URL_PASSWORD,
+     .help = "The collector: by default `http://localhost:4317` for gRPC, and port 4318 for HTTP."},
+    {OTLP("HEADERS", "headers", all.headers), .mask = MASK_ALL,
+     .help = "Sent with each request, as `name=value,name=value`, percent-encoded."},
+    {OTLP("TIMEOUT", "timeout", all.timeout_ms), .fallback = "10000", .min = 1, .max = HOUR_MS,
+     .help = "For each request, in milliseconds."},
+    {OTLP("COMPRESSION", "compression", compression), .fallback = "none",
+     .choices = otel_compressions, .any_case = true, .help = "Of each request."},
+    {OTLP("INSECURE", "insecure", insecure), .fallback = "false",
+     .help = "Whether a gRPC endpoint with no scheme goes without TLS."},
+    {OTLP("CERTIFICATE", "certificate", certificate),
+     .help = "A PEM file of authorities to trust for the collector, in place of the system's."},
+    {OTLP("CLIENT_CERTIFICATE", "client_certificate", client_certificate),
+     .help = "A PEM file with a certificate to show the collector."},
+    {OTLP("CLIENT_KEY", "client_key", client_key), .help = "A PEM file with its key."},
+    OTEL_SIGNAL(TRACES, "traces"),
+    {OTEL("TRACES_SAMPLER", "traces.sampler", sampler), .fallback = "parentbased_always_on",
+     .choices = otel_samplers, .any_case = true, .help = "Which traces are kept."},
+    {OTEL("TRACES_SAMPLER_ARG", "traces.sampler_arg", sampler_argument), .fallback = "1",
+     .help = "The ratio, from 0 to 1, for a sampler that has one."},
+    OTEL_BATCHING("BSP", OTEL_TRACES, "traces", "spans", "5000"),
+    OTEL_SIGNAL(METRICS, "metrics"),
+    {OTEL("METRIC_EXPORT_INTERVAL", "metrics.export_interval", batching[OTEL_METRICS].interval_ms),
+     .fallback = "60000", .min = 10, .max = HOUR_MS, .help = "Milliseconds between exports."},
+    {OTEL("EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE", "metrics.temporality", temporality),
+     .fallback = "cumulative", .choices = otel_temporalities, .any_case = true,
+     .help = "Whether counters and histograms give totals, or what is new since the last export."},
+    OTEL_SIGNAL(LOGS, "logs"),
+    OTEL_BATCHING("BLRP", OTEL_LOGS, "logs", "log records", "1000"),
+
     {HEADING("Deprecated"),
      .help = "When true, each leaves out its header, unless the header has been given a name."},
     {WEBHOOK("DISABLE_DEFAULT_EVENT_ID_HEADER", "disable_default_event_id_header"),
@@ -403,7 +498,7 @@ const Setting setting_table[] = {
     {"CLICKHOUSE_ADDR", "clickhouse.addr", REFUSED(NO_CLICKHOUSE), .unless = has_postgres},
 
     {HEADING("Outpost settings with nothing to set"),
-     .help = "Postern has no internal queue, log batches, worker supervisor or telemetry. These "
+     .help = "Postern has no internal queue, log batches, worker supervisor or usage reports. These "
              "are accepted whatever their value, and named in one line at start-up."},
     {"MQS_*", "mqs.*", UNUSED},
     {"AWS_SQS_*", "mqs.aws_sqs.*", UNUSED},

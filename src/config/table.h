@@ -50,7 +50,8 @@ typedef struct {
     const SettingChoice *choices; /* Ends at no name. */
     /* Any further rule. Runs once a given value is in place, and those of all earlier rows. */
     bool (*check)(const Settings *settings, Error *err);
-    bool (*unless)(const Settings *settings); /* Makes a refused row merely unused. */
+    bool (*unless)(const Settings *settings); /* When true, the row is merely unused. */
+    const char *outranked_by[2]; /* Variables that win over its YAML key, as its own does. */
 
     SettingMask mask;
     bool trim;            /* So a blank value is empty, which is not the same as unset. */

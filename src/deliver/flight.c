@@ -1,6 +1,7 @@
 #include "deliver/flight.h"
 
 #include "deliver/outcome.h"
+#include "deliver/reporting.h"
 
 #define POSTPONEMENT SECONDS(1)
 #define WIDEST_STAGGER SECONDS(1)
@@ -114,12 +115,15 @@ static void on_sent(Flight *flight)
     give_back_sender(flight);
     log_result(flight);
     if (status == SEND_POSTPONED) {
+        report_send_postponed();
         /* It keeps its slot meanwhile, or the lane would spin through its whole backlog. */
         flight->outcome.settle.due = clock_wall(); /* Behind the rest of its lane. */
         wait_for(flight, STEP_HOLDING_SLOT, POSTPONEMENT);
         return;
     }
-    outcome_conclude(&flight->outcome, &flight->message, clock_monotonic() - flight->started);
+    Micros took = clock_monotonic() - flight->started;
+    outcome_conclude(&flight->outcome, &flight->message, took);
+    report_attempt(&flight->outcome, took);
     Micros stagger = status == SEND_CONGESTED ? stagger_for(flight) : 0;
     if (stagger) {
         wait_for(flight, STEP_HOLDING_SLOT, stagger);
@@ -135,6 +139,7 @@ static void begin_send(Flight *flight, const Destination *destination, const Ter
     flight->message.timeout = terms->timeout;
     flight->started = clock_monotonic();
     flight->step = STEP_SENDING;
+    report_send_begun(flight->delivery, flight->message.time);
 }
 
 static void send_to_destination(Flight *flight, const Destination *destination, const Terms *terms)
@@ -241,6 +246,7 @@ static void on_recorded(Flight *flight)
         wait_for(flight, STEP_RESTING, STORE_RETRY_DELAY);
         return;
     }
+    report_settled(&flight->outcome);
     LaneRef lane = delivery_lane(flight->delivery);
     catalog_check(flights->options->catalog, &settle->change);
     if (settle->disable_version || settle->moved_breaker) {

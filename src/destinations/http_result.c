@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/json_writer.h"
+#include "telemetry/meter.h"
 
 static bool is_redirect(int status)
 {
@@ -93,4 +94,11 @@ SendResult http_result(const HttpCall *call)
     return (SendResult){.status = send_status_of_outcome(outcome),
                         .code = http_outcome_code(outcome),
                         .cause = call->response.cause};
+}
+
+void http_count_connection(const HttpCall *call, Str destination_type)
+{
+    Str reused = call->response.on_kept_connection ? STR("true") : STR("false");
+    if (call->response.outcome == HTTP_ANSWERED)
+        meter_count(METRIC_DELIVERY_CONNECTIONS, LABELS(destination_type, reused));
 }

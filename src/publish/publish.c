@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "deliver/terms.h"
 #include "publish/audience.h"
+#include "publish/reporting.h"
 
 #define FILTER_STEPS_ON_LOOP 10000
 #define FURTHER_STEPS_PER_EVENT 100
@@ -75,6 +76,7 @@ static void answer(Publication *item, const Error *error)
 {
     item->result->error = error;
     item->step = ANSWERED;
+    report_event_answered(item->group->arena, item->request, &item->submission.event, item->result);
 }
 
 /* Storing. */
@@ -324,6 +326,7 @@ static void read_request(Publication *item)
     if (!item->has_own_id)
         event->id = id_generate(arena, ids->type, ids->event_prefix);
     item->result->id = event->id;
+    report_event_read(arena, item->request, event);
     log_debug("event.received", LOG_STR("tenant_id", event->tenant_id),
               LOG_STR("event_id", event->id), LOG_STR("topic", event->topic));
     if (publisher->store->is_low_on_space && !item->request->is_dry_run)

@@ -5,6 +5,7 @@
 #include "base/pool.h"
 #include "deliver/engine.h"
 #include "publish/quotas.h"
+#include "telemetry/trace.h"
 
 /* All borrowed. */
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     Str default_id;  /* Optional. It counts as the publisher's own, should the body name none. */
     bool is_dry_run; /* Nothing is stored. */
     bool is_test; /* It goes to the destination that it names, whatever topics and filters say. */
+    TraceContext parent_span; /* Optional. */
 } PublishRequest;
 
 /* Its text is static or in the arena. */

@@ -2,6 +2,8 @@
 
 #include "base/encoding.h"
 #include "base/json_writer.h"
+#include "telemetry/meter.h"
+#include "telemetry/record.h"
 
 /* While the store is well. After that many, it is this message that it will not take. */
 #define MAX_REFUSALS 8
@@ -24,7 +26,15 @@ typedef struct {
 
 static void finish(Arrival *arrival, Verdict verdict)
 {
+    static const Str verdict_names[] = {
+        [VERDICT_ACK] = STR_INIT("ack"),
+        [VERDICT_REDELIVER] = STR_INIT("redeliver"),
+        [VERDICT_REJECT] = STR_INIT("reject"),
+        [VERDICT_RELEASE] = STR_INIT("release"),
+    };
     Arrivals *arrivals = arrival->arrivals;
+    meter_count(METRIC_QUEUE_MESSAGES, LABELS(verdict_names[verdict.kind]));
+    meter_add(METRIC_QUEUE_MESSAGES_IN_HAND, NO_LABELS, -1);
     arrivals->source->settle(arrivals->source, arrival->message, verdict);
     list_remove(&arrivals->all, &arrival->link);
     timer_stop(&arrival->rest);
@@ -108,6 +118,8 @@ static void on_case_back(Op *op)
     Arrival *arrival = CONTAINER_OF(op, Arrival, item.op);
     const Case *item = &arrival->item;
     if (item->is_closed) {
+        if (item->fault != FAULT_NONE && item->letter.is_final)
+            meter_count(METRIC_DEAD_LETTERS, LABELS(item->letter.reason));
         log_verdict(arrival);
         finish(arrival, item->verdict);
     } else if (is_singled_out(arrival) && may_go_without_letter(item->fault)) {
@@ -190,6 +202,17 @@ static void on_published(Op *op)
     }
 }
 
+/* Azure's and Google's client libraries have names of their own for it. */
+static TraceContext trace_of(StrMap attributes)
+{
+    static const Str names[] = {STR_INIT("traceparent"), STR_INIT("Diagnostic-Id"),
+                                STR_INIT("googclient_traceparent")};
+    TraceContext found = {0};
+    for (size_t i = 0; i < COUNT_OF(names) && !found.span_id; i++)
+        found = trace_parse(strmap_get(attributes, names[i]));
+    return found;
+}
+
 void arrival_start(Arrivals *arrivals, QueueMessage *message)
 {
     Arrival *arrival = NEW(Arrival);
@@ -199,6 +222,10 @@ void arrival_start(Arrivals *arrivals, QueueMessage *message)
     arrival->item.op = (Op){.home = arrivals->loop, .resume = on_published};
     timer_init(&arrival->rest, arrivals->loop, on_rested);
     list_push(&arrivals->all, &arrival->link);
+    meter_add(METRIC_QUEUE_MESSAGES_IN_HAND, NO_LABELS, 1);
+    if (tracing_is_on())
+        arrival->request.parent_span =
+            trace_of(arrivals->source->attributes(message, &arrival->arena));
 
     const IdSettings *ids = &arrivals->publisher->settings->idgen;
     if (message->id.len)

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/thread.h"
+#include "telemetry/meter.h"
 
 /* A load balancer sends nothing to a node that is failing, so it must find out for itself that the
  * store is back. */
@@ -43,7 +44,14 @@ static void answer(List batch, bool committed)
 
 static bool try_batch(Committer *committer, const List *batch, Error *err)
 {
-    return committer->options.commit(committer->options.context, batch, err);
+    Micros started = clock_monotonic();
+    if (!committer->options.commit(committer->options.context, batch, err)) {
+        meter_count(METRIC_COMMIT_FAILURES, NO_LABELS);
+        return false;
+    }
+    meter_time(METRIC_COMMIT_DURATION, NO_LABELS, clock_monotonic() - started);
+    meter_add(METRIC_COMMITTED_CHANGES, NO_LABELS, (int64_t)batch->count);
+    return true;
 }
 
 /* A change that the store refuses must not take its neighbours with it, so they are halved until

@@ -183,6 +183,7 @@ static SendResult result_of(const HttpCall *call)
 {
     const HttpResponse *response = &call->response;
     SendResult result = http_result(call);
+    http_count_connection(call, STR("hookdeck"));
     if (response->outcome != HTTP_ANSWERED) {
         result.code = STR("ERROR");
         result.response_data = STR("{\"error\":\"Request failed\"}");

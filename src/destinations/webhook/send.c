@@ -110,6 +110,7 @@ static void follow_redirect(Transfer *transfer)
 static void on_response(Op *op)
 {
     Transfer *transfer = CONTAINER_OF(op, Transfer, call.op);
+    http_count_connection(&transfer->call, STR("webhook"));
     if (is_redirect_to_follow(transfer))
         follow_redirect(transfer);
     else

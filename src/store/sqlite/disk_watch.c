@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "store/sql/sql_store.h"
+#include "telemetry/meter.h"
 
 #include <sys/statvfs.h>
 
@@ -73,6 +74,11 @@ static DiskState look(DiskWatch *watch)
                        .total_bytes = (int64_t)(disk.f_blocks * disk.f_frsize)};
     if (level_of(watch, state) != SPACE_AMPLE)
         state.free_bytes += reusable_bytes(store);
+
+    if (is_known) {
+        meter_set(METRIC_DISK_FREE, NO_LABELS, state.free_bytes);
+        meter_set(METRIC_DISK_SIZE, NO_LABELS, state.total_bytes);
+    }
 
     Level level = is_known ? level_of(watch, state) : SPACE_AMPLE;
     if (level != watch->level)
