@@ -8,8 +8,9 @@
 
 #include <unistd.h>
 
-#define BATCH_ROWS 65536
-#define MAX_TAIL_ROWS (4 * BATCH_ROWS)
+/* Each batch rewrites a few pages for every tenant in it, however few rows that tenant has. */
+#define BATCH_ROWS 131072
+#define MAX_TAIL_ROWS (3 * BATCH_ROWS)
 #define PATIENCE SECONDS(5) /* How long a batch may take to fill. */
 
 /* Raise this with any change to the layout, and the file is rebuilt. */
@@ -28,7 +29,8 @@ struct Indexer {
     bool stopping;
 };
 
-static const char settings[] = "PRAGMA journal_mode = WAL;"
+static const char settings[] = "PRAGMA page_size = 8192;"
+                               "PRAGMA journal_mode = WAL;"
                                "PRAGMA synchronous = NORMAL;"
                                "PRAGMA secure_delete = ON;"
                                "PRAGMA temp_store = MEMORY;"
