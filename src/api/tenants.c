@@ -71,7 +71,8 @@ bool get_tenant(Call *call, Error *err)
 static bool read_body(Call *call, Tenant *tenant, Error *err)
 {
     tenant->metadata = (StrMap){0};
-    if (call->request->body.len == 0)
+    Str body = str_trim(call->request->body);
+    if (!call->request->body.len || str_eq(body, STR("null"))) /* How some clients send none. */
         return true;
     return call_read_body(call, err) &&
            read_string_map(call->arena, "metadata", json_field(call->body, "metadata"), MAP_COERCED,

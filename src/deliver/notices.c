@@ -51,9 +51,9 @@ Profile notice_profile(Arena *arena, const Registry *registry, const Destination
 
 /* Attempts. */
 
-static void add_json_or_null(JsonOut out, const char *key, Str json)
+static void add_json_or(JsonOut out, const char *key, Str json, Str if_empty)
 {
-    json_add_raw(out, key, json.len ? json : STR("null"));
+    json_add_raw(out, key, json.len ? json : if_empty);
 }
 
 static void add_event(JsonOut out, const Event *event, const Attempt *attempt)
@@ -65,7 +65,7 @@ static void add_event(JsonOut out, const Event *event, const Attempt *attempt)
     json_add_str(out, "topic", event->topic);
     json_add_bool(out, "eligible_for_retry", event->eligible_for_retry);
     json_add_time(out, "time", event->time);
-    add_json_or_null(out, "metadata", event->metadata);
+    add_json_or(out, "metadata", event->metadata, STR("{}"));
     json_add_raw(out, "data", event->data);
 }
 
@@ -83,7 +83,7 @@ static void add_attempt(JsonOut out, const Attempt *attempt)
     json_add_str(out, "code", attempt->code);
     if (attempt->cause.len)
         json_add_str(out, "cause", attempt->cause);
-    add_json_or_null(out, "response_data", attempt->response_data);
+    add_json_or(out, "response_data", attempt->response_data, STR("null"));
 }
 
 static void add_destination(JsonOut out, const Occasion *occasion)

@@ -108,6 +108,7 @@ def test_a_login_pasted_into_a_brokers_address_is_left_out(new_sink, login):
     Destination(sink.tenant, "rabbitmq", config, credentials).attempt_once()
     (failed,) = sink.wait_for(1)
     assert failed["data"]["destination"]["config"]["server_url"] == "****@broker.invalid/vhost"
+    assert failed["data"]["event"]["metadata"] == {}
     assert "hunter" not in json.dumps(failed)
 
 

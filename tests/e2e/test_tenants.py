@@ -29,6 +29,7 @@ def test_put_replaces_metadata_whole(api, tenant):
     api.put(tenant.path, {"metadata": {"a": "1"}}).expect(200)
     assert api.put(tenant.path, {"metadata": {"b": "2"}}).expect(200)["metadata"] == {"b": "2"}
     assert "metadata" not in api.put(tenant.path).expect(200)
+    assert "metadata" not in api.put(tenant.path, b"null\n").expect(200)
 
 
 def test_metadata_values_become_strings(api, tenant):
