@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(postern VERSION 0.1.0 LANGUAGES C)
 
 include(cmake/compiler.cmake)
+include(cmake/web.cmake)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -60,6 +61,7 @@ add_layer(deliver destinations schedule store)
 add_layer(publish deliver)
 add_layer(sources publish)
 add_layer(api sources)
+target_sources(api PRIVATE ${WEB_ASSETS})
 add_layer(cli api otlp)
 
 add_executable(postern src/cli/main.c)

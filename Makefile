@@ -2,6 +2,7 @@
 BUILD ?= build
 JOBS := $(shell nproc)
 TOOLS := build/venv/bin
+NODE_TOOLS := build/node/node_modules/.bin
 PYTEST = POSTERN=$(abspath $(BUILD))/postern $(TOOLS)/pytest $(PYTEST_ARGS)
 AMQP_TESTS = POSTERN=$(abspath $(BUILD))/postern $(TOOLS)/pytest tests/amqp
 RABBITMQ_4 := $(abspath build/rabbitmq4)
@@ -79,11 +80,14 @@ lint:
 	$(TOOLS)/ruff check
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/mypy --strict --cache-dir build/mypy bench
+	$(NODE_TOOLS)/tsc --project web
+	$(NODE_TOOLS)/biome ci --error-on-warnings web
 	shellcheck scripts/* .ci/run
 
 format:
 	@clang-format -i $(C_FILES)
 	@$(TOOLS)/ruff format
+	@$(NODE_TOOLS)/biome check --write web
 
 bench:
 	@scripts/install-deps build bench $(if $(OUTPOST),peer)

@@ -1,5 +1,6 @@
 #include "api/admission.h"
 
+#include "api/pages.h"
 #include "api/routes.h"
 #include "api/token.h"
 
@@ -31,18 +32,38 @@ static bool authorize(Call *call, Error *err)
     return true;
 }
 
+static bool serves_api(const Call *call)
+{
+    ServiceRole role = call->services->settings->service;
+    return role != SERVICE_DELIVERY && role != SERVICE_LOG;
+}
+
+/* Some proxies remove the path of PORTAL_PUBLIC_URL, and others pass it on. */
+static const ApiRoute *find_route(Call *call, Str path)
+{
+    Str method = call->request->method;
+    const ApiRoute *route = route_find(method, path, &call->path);
+    if (route || !serves_api(call))
+        return route;
+    Str rest = path;
+    if (str_drop_prefix(&rest, pages_prefix(call->services->pages)) &&
+        (rest.len == 0 || rest.ptr[0] == '/'))
+        path = rest;
+    route = route_find(method, path, &call->path);
+    return route ? route : route_find_page(method, path, &call->path);
+}
+
 bool admit_call(Call *call, Str authorization, Error *err)
 {
     Str query = call->request->target;
     Str path = str_cut(&query, '?');
-    call->route = route_find(call->request->method, path, &call->path);
+    call->route = find_route(call, path);
     if (call->route && !route_is_on_port(call->route, call->port))
         call->route = NULL;
     if (call->route && (call->route->access == ACCESS_PUBLIC || call->port == PORT_METRICS))
         return true;
-    ServiceRole role = call->services->settings->service;
     bool is_scrape = call->route && call->route->is_for_scrapers;
-    if ((role == SERVICE_DELIVERY || role == SERVICE_LOG) && !is_scrape)
+    if (!serves_api(call) && !is_scrape)
         return fail(err, ERR_NOT_FOUND,
                     "not found: this node's SERVICE serves only health checks and metrics");
     if (!call->route)

@@ -2,6 +2,7 @@
 
 #include "api/admission.h"
 #include "api/nodes.h"
+#include "api/pages.h"
 #include "api/reply.h"
 #include "api/reporting.h"
 #include "api/routes.h"
@@ -29,6 +30,7 @@ Api *api_new(ApiServices services)
 {
     Api *api = NEW(Api);
     api->services = services;
+    api->services.pages = pages_new(services.settings);
     api->services.backlog = memo_new(describe_backlog, &api->services);
     api->services.worst_destinations = memo_new(describe_worst_destinations, &api->services);
     api->workers = workers_new();
@@ -47,6 +49,7 @@ void api_free(Api *api)
         return;
     meter_observe_with(NULL, NULL);
     workers_free(api->workers);
+    pages_free(api->services.pages);
     membership_end(api->services.membership);
     memo_free(api->services.backlog);
     memo_free(api->services.worst_destinations);

@@ -31,6 +31,7 @@ typedef struct {
     int public_port; /* As bound, or 0. */
     Memo *backlog, *worst_destinations;
     Membership *membership;
+    struct Pages *pages; /* Set by api_new(). */
 } ApiServices;
 
 Api *api_new(ApiServices services);

@@ -21,6 +21,11 @@ bool list_worst_destinations(Call *call, Error *err);
 /* reporting.c */
 void answer_metrics(Call *call);
 
+/* web.c */
+void answer_portal(Call *call);
+void answer_console(Call *call);
+void answer_asset(Call *call);
+
 /* schemas.c */
 bool list_topics(Call *call, Error *err);
 bool list_destination_types(Call *call, Error *err);

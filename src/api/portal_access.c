@@ -72,8 +72,9 @@ bool get_portal_link(Call *call, Error *err)
     Str token, link;
     if (!issue_token(call, &token, err) || !find_portal_url(call, &link, err))
         return false;
-    Str separator = str_contains(link, STR("?")) ? STR("&") : STR("?");
-    link = ARENA_CONCAT(call->arena, link, separator, STR("token="), token);
+    /* A proxy that serves /hooks/ may know nothing of /hooks. */
+    bool needs_slash = url_split(link).resource.len && !str_ends_with(link, STR("/"));
+    link = ARENA_CONCAT(call->arena, link, needs_slash ? STR("/?token=") : STR("?token="), token);
     Str theme = query_get(call->query, "theme");
     if (str_eq(theme, STR("dark")) || str_eq(theme, STR("light")))
         link = ARENA_CONCAT(call->arena, link, STR("&theme="), theme);

@@ -85,6 +85,30 @@ const ApiRoute *route_find(Str method, Str path, PathParams *params)
     return NULL;
 }
 
+const ApiRoute *route_find_page(Str method, Str path, PathParams *params)
+{
+    static const ApiRoute pages[] = {
+        {"GET", STR_INIT("/assets/:file"), ACCESS_PUBLIC, WORK_ON_LOOP, .start = answer_asset},
+        {"GET", STR_INIT("/*"), ACCESS_PUBLIC, WORK_ON_LOOP, .start = answer_portal},
+        {"GET", STR_INIT("/console/*"), ACCESS_PUBLIC, WORK_ON_LOOP, .start = answer_console,
+         .is_for_operator = true},
+    };
+    enum { ASSET, PORTAL, CONSOLE };
+    static const Str reserved[] = {STR_INIT("api"), STR_INIT("assets"), STR_INIT("healthz"),
+                                   STR_INIT("livez"), STR_INIT("metrics")};
+    if (!str_eq(method, STR("GET")) && !str_eq(method, STR("HEAD")))
+        return NULL;
+    if (path_match(pages[ASSET].path, path, params))
+        return &pages[ASSET];
+
+    /* A dot marks a file only at the top. Further down it is part of an id. */
+    str_drop_prefix(&path, STR("/"));
+    Str top = str_cut(&path, '/');
+    if (str_contains(top, STR(".")) || str_list_has((StrList){reserved, COUNT_OF(reserved)}, top))
+        return NULL;
+    return &pages[str_eq(top, STR("console")) ? CONSOLE : PORTAL];
+}
+
 bool route_is_on_port(const ApiRoute *route, Port port)
 {
     if (port == PORT_PUBLIC)

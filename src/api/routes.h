@@ -35,4 +35,6 @@ typedef struct ApiRoute {
 
 /* NULL if there is none. The path and *params are percent-encoded. HEAD finds what GET does. */
 const ApiRoute *route_find(Str method, Str path, PathParams *params);
+/* The same for what browsers load, which is nearly any path that the API leaves over. */
+const ApiRoute *route_find_page(Str method, Str path, PathParams *params);
 bool route_is_on_port(const ApiRoute *route, Port port);

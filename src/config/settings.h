@@ -167,6 +167,16 @@ typedef struct {
     Str sampler_argument;
 } OtelSettings;
 
+typedef enum { THEME_ANY, THEME_LIGHT, THEME_DARK } Theme;
+
+typedef struct {
+    Str organization_name, logo, logo_dark, favicon_url, brand_color;
+    Theme force_theme;
+    Str referer_url, refresh_url;
+    StrList frame_ancestors;
+    bool disable_branding, enable_filter, enable_custom_headers;
+} PortalSettings;
+
 typedef struct {
     Arena arena; /* Holds all the text. */
     LogLevel log_level;
@@ -185,6 +195,7 @@ typedef struct {
     ApiAuth api_auth;
     Str api_key, api_jwt_secret, aes_encryption_secret;
     Str portal_public_url;
+    PortalSettings portal;
 
     StrList topics;
     bool topics_allow_wildcards;

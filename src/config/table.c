@@ -1,6 +1,7 @@
 #include "config/table.h"
 
 #include "config/checks.h"
+#include "config/portal_checks.h"
 
 #define YEAR (365 * 24 * 3600LL) /* Ten of these, in microseconds, are far from overflowing. */
 #define HOUR_MS 3600000
@@ -46,6 +47,8 @@
     {OTEL(PREFIX "_MAX_EXPORT_BATCH_SIZE", signal ".max_export_batch_size", \
           batching[SIGNAL].max_batch_size), \
      .fallback = "1024", .min = 1, .max = 1 << 16, .help = "The most " what " in one request."}
+#define PORTAL_TEXT(variable, key, member) \
+    "PORTAL_" variable, "portal." key, AT(portal.member), .trim = true, .one_line = true
 #define TURNS_OFF(member) \
     .status = SETTING_DEPRECATED, .type = TYPE_TURN_OFF, \
     .offset = offsetof(Settings, destinations.webhook.member)
@@ -65,6 +68,8 @@ static const SettingChoice roles[] = {
     {"all", SERVICE_ALL}, {"api", SERVICE_API}, {"delivery", SERVICE_DELIVERY},
     {"log", SERVICE_LOG}, {0}};
 static const SettingChoice auth_modes[] = {{"key", AUTH_KEY}, {"none", AUTH_NONE}, {0}};
+static const SettingChoice themes[] = {
+    {"none", THEME_ANY}, {"light", THEME_LIGHT}, {"dark", THEME_DARK}, {0}};
 static const SettingChoice id_kinds[] = {
     {"uuidv7", ID_UUIDV7}, {"uuidv4", ID_UUIDV4}, {"nanoid", ID_NANOID}, {0}};
 static const SettingChoice webhook_modes[] = {
@@ -235,6 +240,34 @@ const Setting setting_table[] = {
     {QUEUE("RABBITMQ_QUEUE", "rabbitmq.queue", rabbitmq.queue), .help = "The queue to consume."},
     {QUEUE("PROXY_URL", "proxy_url", proxy_url), .mask = MASK_URL_PASSWORD,
      .help = "A forward proxy through which to reach RabbitMQ."},
+
+    {HEADING("The portal"), .help = "See [portal.md](portal.md)."},
+    {PORTAL_TEXT("ORGANIZATION_NAME", "org_name", organization_name),
+     .help = "Your name, shown at the top and in the link back."},
+    {PORTAL_TEXT("LOGO", "logo", logo), .check = check_logo,
+     .help = "The URL of an image to show in place of the name."},
+    {PORTAL_TEXT("LOGO_DARK", "logo_dark", logo_dark), .check = check_logo_dark,
+     .help = "Another, for the dark theme."},
+    {PORTAL_TEXT("FAVICON_URL", "favicon_url", favicon_url), .check = check_favicon_url,
+     .help = "The icon of the browser's tab."},
+    {PORTAL_TEXT("BRAND_COLOR", "brand_color", brand_color), .check = check_brand_color,
+     .help = "The colour of buttons and links, such as `#6122e7`."},
+    {"PORTAL_FORCE_THEME", "portal.force_theme", AT(portal.force_theme), .fallback = "none",
+     .choices = themes, .help = "Overrides the link's theme and the visitor's choice."},
+    {PORTAL_TEXT("REFERER_URL", "referer_url", referer_url), .check = check_referer_url,
+     .help = "The page of yours that the portal leads back to."},
+    {PORTAL_TEXT("REFRESH_URL", "refresh_url", refresh_url), .check = check_refresh_url,
+     .help = "Where a visitor with no valid token is sent for one. Unset: `PORTAL_REFERER_URL`."},
+    {PORTAL_TEXT("FRAME_ANCESTORS", "frame_ancestors", frame_ancestors),
+     .check = check_frame_ancestors,
+     .help = "The origins that may show the portal in a frame. Unset: `PORTAL_REFERER_URL`'s."},
+    {"PORTAL_DISABLE_OUTPOST_BRANDING", "portal.disable_outpost_branding",
+     AT(portal.disable_branding), .fallback = "false", .help = "Hides \"Powered by Postern\"."},
+    {"PORTAL_ENABLE_DESTINATION_FILTER", "portal.enable_destination_filter",
+     AT(portal.enable_filter), .fallback = "true", .help = "Offers a field for the filter."},
+    {"PORTAL_ENABLE_WEBHOOK_CUSTOM_HEADERS", "portal.enable_webhook_custom_headers",
+     AT(portal.enable_custom_headers), .fallback = "false",
+     .help = "Offers fields for a webhook's custom headers."},
 
     {HEADING("Generated ids")},
     {"IDGEN_TYPE", "idgen.type", AT(idgen.type), .fallback = "uuidv7", .choices = id_kinds,
@@ -525,7 +558,7 @@ const Setting setting_table[] = {
      .help = "Apart from those listed above, these too are accepted and named in that line."},
     {"CLICKHOUSE_*", "clickhouse.*", UNUSED},
     {"CLICKHOUSE_LOG_RETENTION_TTL_DAYS", "clickhouse_log_retention_ttl_days", UNUSED},
-    {"PORTAL_*", "portal.*", UNUSED},
+    {"PORTAL_PROXY_URL", "portal.proxy_url", UNUSED},
     {"OTEL_*", "otel.*", UNUSED},
     {"EXPERIMENTAL_MCP_*", "experimental.mcp.*", UNUSED},
 };

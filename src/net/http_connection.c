@@ -196,7 +196,8 @@ static void send_reply(Connection *connection)
         parser->reached != PARSED_REQUEST || !parser->keeps_alive || connection->all->is_draining;
     const char *header = exchange->is_last ? "close" : parser->is_http_1_0 ? "keep-alive" : NULL;
     Str head = http_reply_head(&exchange->arena, &exchange->reply, header);
-    Str body = str_eq(exchange->request.method, STR("HEAD")) ? STR("") : exchange->reply.body;
+    bool has_body = !str_eq(exchange->request.method, STR("HEAD")) && exchange->reply.status != 304;
+    Str body = has_body ? exchange->reply.body : STR("");
     exchange->unsent[0] = (struct iovec){(void *)head.ptr, head.len};
     exchange->unsent[1] = (struct iovec){(void *)body.ptr, body.len};
     write_reply(connection);

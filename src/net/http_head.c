@@ -11,6 +11,7 @@ static const char *reason_for(int status)
         {202, "Accepted"},
         {200, "OK"},
         {201, "Created"},
+        {304, "Not Modified"},
         {400, "Bad Request"},
         {401, "Unauthorized"},
         {403, "Forbidden"},
@@ -53,7 +54,7 @@ Str http_reply_head(Arena *arena, const HttpReply *reply, const char *connection
     char start[128];
     int length = snprintf(start, sizeof start, "HTTP/1.1 %d %s\r\nContent-Length: %zu\r\n",
                           reply->status, reason_for(reply->status), reply->body.len);
-    return ARENA_CONCAT(arena, {start, length}, date_header(),
+    return ARENA_CONCAT(arena, {start, length}, date_header(), reply->headers,
                         optional_header(arena, STR("Content-Type: "), reply->content_type),
                         optional_header(arena, STR("Retry-After: "), reply->retry_after),
                         optional_header(arena, STR("Connection: "), connection), STR("\r\n"));

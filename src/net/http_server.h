@@ -23,12 +23,13 @@ typedef struct {
 /* Any thread, until the request is answered. Case is ignored; the zero Str means absent. */
 Str http_request_header(const HttpRequest *request, const char *name);
 
-/* Its text must be static or in the request's arena. */
+/* Its text must outlive the request, or be in its arena. A 304's body gives only the length. */
 typedef struct {
     int status;
     const char *content_type;
     Str body;
     const char *retry_after; /* Optional. */
+    Str headers;             /* Any others, as whole lines. */
 } HttpReply;
 
 int http_status_of(ErrorKind kind);

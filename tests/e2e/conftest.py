@@ -7,7 +7,7 @@ import pytest
 pytest.register_assert_rewrite("support", "brokers")
 pytest_plugins = [
     f"brokers.{name}" for name in ("aws", "google_cloud", "kafka", "rabbit", "service_bus")
-] + ["support.outpost"]
+] + ["support.browser", "support.outpost"]
 
 from support.modes import MODES, MODES_BY_MARKER, Services  # noqa: E402
 from support.peers import Certificate, ForwardProxy, TlsFront  # noqa: E402

@@ -40,7 +40,7 @@ def test_pipelined_requests_are_answered_in_order(connect):
     connection.send(
         b"HEAD /livez HTTP/1.1\r\n\r\n"
         b"POST /api/v1/publish HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}"
-        b"GET /nowhere HTTP/1.0\r\n\r\n"
+        b"GET /api/nowhere HTTP/1.0\r\n\r\n"
     )
     assert re.findall(rb"HTTP/1.1 (\d+)", read_to_end(connection)) == [b"200", b"401", b"404"]
 
