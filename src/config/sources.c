@@ -73,11 +73,14 @@ static bool check_references(Assignments written, Error *err)
 
 bool sources_add_file(Arena *arena, Sources *sources, const char *flag, Error *err)
 {
-    if (!choose_file(str_from(flag), &sources->file, err))
-        return false;
-    if (!sources->file)
-        return true;
+    const char *path;
+    return choose_file(str_from(flag), &path, err) &&
+           (!path || sources_read_file(arena, sources, path, err));
+}
 
+bool sources_read_file(Arena *arena, Sources *sources, const char *path, Error *err)
+{
+    sources->file = path;
     Str text;
     Assignments written;
     bool dotenv = is_dotenv(sources->file);

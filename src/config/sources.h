@@ -13,6 +13,7 @@ typedef struct {
 } Sources;
 
 MUST_USE bool sources_add_file(Arena *arena, Sources *sources, const char *flag, Error *err);
+MUST_USE bool sources_read_file(Arena *arena, Sources *sources, const char *path, Error *err);
 void sources_add_environment(Arena *arena, Sources *sources); /* Only the names that are known. */
 
 /* The assignment that decides a setting, with the text of a NAME_FILE already read; or NULL. */

@@ -1,5 +1,7 @@
 #include "redis/cluster.h"
 
+#define FIRST_NODE 2 /* In a range of CLUSTER SLOTS, after its first and last slot. */
+
 Cluster cluster_from_seed(Endpoint seed, Str host_override)
 {
     return (Cluster){
@@ -23,18 +25,23 @@ static void remember(Cluster *cluster, Endpoint node)
         cluster->known[cluster->known_count++] = node;
 }
 
+static Endpoint node_of(const Cluster *cluster, RedisReply node)
+{
+    return locate(cluster, &cluster->target, redis_item(node, 0).text, redis_item(node, 1).integer);
+}
+
+Endpoint cluster_primary(const Cluster *cluster, RedisReply range)
+{
+    return node_of(cluster, redis_item(range, FIRST_NODE));
+}
+
 void cluster_learn(Cluster *cluster, RedisReply slots)
 {
-    enum { FIRST_NODE = 2 }; /* After the first and last slot of the range. */
     if (slots.count)
         cluster->known_count = 1;
-    for (size_t i = 0; i < slots.count; i++) {
-        for (size_t j = FIRST_NODE; j < slots.items[i].count; j++) {
-            RedisReply node = slots.items[i].items[j];
-            remember(cluster, locate(cluster, &cluster->target, redis_item(node, 0).text,
-                                     redis_item(node, 1).integer));
-        }
-    }
+    for (size_t i = 0; i < slots.count; i++)
+        for (size_t j = FIRST_NODE; j < slots.items[i].count; j++)
+            remember(cluster, node_of(cluster, slots.items[i].items[j]));
 }
 
 void cluster_try_another(Cluster *cluster)

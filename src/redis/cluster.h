@@ -18,6 +18,7 @@ typedef struct {
 Cluster cluster_from_seed(Endpoint seed, Str host_override);
 /* Replaces the known nodes with those in the target's reply to CLUSTER SLOTS. */
 void cluster_learn(Cluster *cluster, RedisReply slots);
+Endpoint cluster_primary(const Cluster *cluster, RedisReply range); /* Of one item of that reply. */
 /* Gives up on the target, in favour of each known node in turn. */
 void cluster_try_another(Cluster *cluster);
 /* Where a MOVED or an ASK from that node points. False for any other reply. */

@@ -1,5 +1,7 @@
 #include "redis/connection.h"
 
+#include "base/buf.h"
+
 #include <hiredis.h>
 
 #define MAX_REPLY_BYTES MIB(16)
@@ -77,8 +79,7 @@ bool connection_receive(Connection *connection, Deadline deadline, Arena *arena,
     return fail(err, ERR_UNAVAILABLE, "the reply is too long");
 }
 
-bool connection_call(Connection *connection, StrList command, Deadline deadline, Arena *arena,
-                     RedisReply *reply, Error *err)
+static void add_command(Buf *requests, StrList command, Arena *arena)
 {
     const char **words = ARENA_ARRAY(arena, const char *, command.count);
     size_t *lengths = ARENA_ARRAY(arena, size_t, command.count);
@@ -88,7 +89,24 @@ bool connection_call(Connection *connection, StrList command, Deadline deadline,
     }
     char *request = NULL;
     long long length = redisFormatCommandArgv(&request, (int)command.count, words, lengths);
-    bool sent = stream_write(connection->stream, (Str){must(request), length}, deadline, err);
+    buf_add(requests, (Str){must(request), length});
     redisFreeCommand(request);
-    return sent && connection_receive(connection, deadline, arena, reply, err);
+}
+
+bool connection_send(Connection *connection, const StrList *commands, size_t count,
+                     Deadline deadline, Arena *arena, Error *err)
+{
+    Buf requests = {0};
+    for (size_t i = 0; i < count; i++)
+        add_command(&requests, commands[i], arena);
+    bool sent = stream_write(connection->stream, buf_str(&requests), deadline, err);
+    buf_free(&requests);
+    return sent;
+}
+
+bool connection_call(Connection *connection, StrList command, Deadline deadline, Arena *arena,
+                     RedisReply *reply, Error *err)
+{
+    return connection_send(connection, &command, 1, deadline, arena, err) &&
+           connection_receive(connection, deadline, arena, reply, err);
 }

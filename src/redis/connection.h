@@ -13,6 +13,9 @@ int connection_fd(const Connection *connection);
 
 MUST_USE bool connection_call(Connection *connection, StrList command, Deadline deadline,
                               Arena *arena, RedisReply *reply, Error *err);
-/* For replies that come unasked. ERR_TIMEOUT leaves the connection usable. */
+/* In one write. Each has a reply to be received. */
+MUST_USE bool connection_send(Connection *connection, const StrList *commands, size_t count,
+                              Deadline deadline, Arena *arena, Error *err);
+/* For those, and for replies that come unasked. ERR_TIMEOUT leaves the connection usable. */
 MUST_USE bool connection_receive(Connection *connection, Deadline deadline, Arena *arena,
                                  RedisReply *reply, Error *err);
