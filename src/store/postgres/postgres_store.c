@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "store/postgres/batch.h"
+#include "store/postgres/bulk.h"
 #include "store/postgres/owner.h"
 #include "store/postgres/presence.h"
 #include "store/postgres/removal.h"
@@ -249,6 +250,8 @@ bool postgres_store_open(PostgresOptions options, Store **out, Error *err)
     self->sql.store.ops = &postgres_ops;
     self->sql.write = write_on_pool;
     self->sql.add_notice = add_notice;
+    self->sql.draw_seqs = postgres_draw_seqs;
+    self->sql.bulk = &postgres_bulk;
     self->sql.layout = &layout;
     self->sql.held_by_event = "held_by_event";
     self->sql.waiting_by_event = "waiting_by_event";

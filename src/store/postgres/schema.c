@@ -99,6 +99,9 @@ static const char *const first_version[] = {
     "CREATE INDEX dead_letters_by_key ON dead_letters (key, is_final)",
     "CREATE INDEX dead_letters_by_age ON dead_letters (created_at, id)",
 
+    "CREATE TABLE import_notes (subject" ID ", key" ID ", value" TEXT
+    ", PRIMARY KEY (subject, key))",
+
     "CREATE TABLE tallies (key" ID " PRIMARY KEY, total" INT ", expires_at" INT ")",
     "CREATE INDEX tallies_by_expiry ON tallies (expires_at)",
 

@@ -12,13 +12,17 @@
 /* Statements for one transaction. It may be run more than once. */
 typedef void SqlWork(Db *db, void *arg);
 
+typedef struct BulkOps BulkOps;
+
 typedef struct {
     Store store;
     bool (*write)(Store *store, SqlWork *work, void *arg, Error *err);
-    void (*add_notice)(Store *store, Db *db, const Event *notice); /* Within such work. */
+    void (*add_notice)(Store *store, Db *db, const Event *notice);    /* Within such work. */
+    void (*draw_seqs)(Store *store, Db *db, Seq *seqs, size_t count); /* Likewise; rising. */
     const HistoryLayout *layout;
     const char *held_by_event, *waiting_by_event; /* Those tables, for finding rows by event. */
     const RemovalOps *removal;
+    const BulkOps *bulk;
     Keyring keyring;
     DbPool *pool;
     Committer *committer;

@@ -142,12 +142,12 @@ static bool advance_version(Db *db, const Tenant *tenant)
 static void save_tenant(Db *db, const Tenant *tenant)
 {
     Arena scratch = {0};
-    db_run(db,
-           "UPDATE tenants SET created_at = $1, updated_at = $2, metadata = $3, controls = $4"
-           " WHERE id = $5",
-           ARGS(SQL_INT(tenant->created_at), SQL_INT(tenant->updated_at),
-                SQL_STR(json_from_strmap(&scratch, tenant->metadata)),
-                SQL_STR(controls_to_json(&scratch, &tenant->controls)), SQL_STR(tenant->id)));
+    db_send(db,
+            "UPDATE tenants SET created_at = $1, updated_at = $2, metadata = $3, controls = $4"
+            " WHERE id = $5",
+            ARGS(SQL_INT(tenant->created_at), SQL_INT(tenant->updated_at),
+                 SQL_STR(json_from_strmap(&scratch, tenant->metadata)),
+                 SQL_STR(controls_to_json(&scratch, &tenant->controls)), SQL_STR(tenant->id)));
     arena_release(&scratch);
 }
 
@@ -183,6 +183,23 @@ static LaneId save_destination(Db *db, const Keyring *keyring, const Destination
     return lane;
 }
 
+static void delete_destination(Db *db, LaneId lane)
+{
+    db_send(db, "DELETE FROM destinations WHERE lane = $1", ARGS(SQL_INT(lane)));
+}
+
+bool tenants_revise(Db *db, const Keyring *keyring, const TenantRevision *revision)
+{
+    if (!advance_version(db, &revision->tenant))
+        return false;
+    (revision->is_deleted ? delete_tenant : save_tenant)(db, &revision->tenant);
+    for (size_t i = 0; i < revision->removed.count; i++)
+        delete_destination(db, revision->removed.ids[i]);
+    for (size_t i = 0; i < revision->saved_count; i++)
+        save_destination(db, keyring, &revision->saved[i]);
+    return true;
+}
+
 bool tenants_edit(Db *db, const Keyring *keyring, const TenantEdit *edit)
 {
     if (!advance_version(db, edit->tenant))
@@ -198,8 +215,7 @@ bool tenants_edit(Db *db, const Keyring *keyring, const TenantEdit *edit)
         *edit->saved_lane = save_destination(db, keyring, edit->destination);
         break;
     case DELETE_DESTINATION:
-        db_run(db, "DELETE FROM destinations WHERE lane = $1",
-               ARGS(SQL_INT(edit->destination->lane)));
+        delete_destination(db, edit->destination->lane);
         break;
     }
     return true;

@@ -31,11 +31,22 @@ static Place place_delivery(Db *db, const Event *event, const Placement *placeme
     return placement->may_hold ? PLACE_HELD : PLACE_WAITING;
 }
 
+void deliveries_add_event(Db *db, const Event *event)
+{
+    db_run(db, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+           EVENT_ARGS(event));
+}
+
+void deliveries_add_attempt(Db *db, Seq seq, const Attempt *attempt)
+{
+    db_run(db, "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+           ATTEMPT_ARGS(seq, attempt));
+}
+
 void deliveries_accept(Db *db, const Accept *accept)
 {
     const Event *event = accept->event;
-    db_run(db, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-           EVENT_ARGS(event));
+    deliveries_add_event(db, event);
     for (size_t i = 0; i < accept->count; i++)
         accept->placements[i].place = place_delivery(db, event, &accept->placements[i]);
     for (size_t i = 0; i < accept->skipped_lanes.count; i++)
@@ -80,9 +91,7 @@ bool deliveries_settle(Db *db, Settle *settle, Seq attempt_seq)
         return false;
     }
     if (settle->attempt)
-        db_run(db,
-               "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-               ATTEMPT_ARGS(attempt_seq, settle->attempt));
+        deliveries_add_attempt(db, attempt_seq, settle->attempt);
     const Delivery *delivery = settle->delivery;
     const Event *event = delivery_event(delivery);
     NextState next = transition_settle(settle, manual_retries);

@@ -5,6 +5,8 @@
 #include "store/sqlite/sqlite_db.h"
 
 /* On the writing connection. */
+void deliveries_add_event(Db *db, const Event *event);
+void deliveries_add_attempt(Db *db, Seq seq, const Attempt *attempt);
 void deliveries_accept(Db *db, const Accept *accept);
 /* False, with nothing recorded, if the delivery has been erased meanwhile. */
 bool deliveries_settle(Db *db, Settle *settle, Seq attempt_seq);

@@ -89,6 +89,9 @@ static const char *const migrations[] = {
     "CREATE TABLE erasures ("
     "  tenant_id TEXT PRIMARY KEY, asked_at INT, last_event INT, last_lane INT) WITHOUT ROWID;"
 
+    "CREATE TABLE import_notes ("
+    "  subject TEXT, key TEXT, value TEXT, PRIMARY KEY (subject, key)) WITHOUT ROWID;"
+
     "CREATE TABLE tallies (key TEXT PRIMARY KEY, total INT, expires_at INT) WITHOUT ROWID;"
     "CREATE INDEX tallies_by_expiry ON tallies (expires_at);",
 };

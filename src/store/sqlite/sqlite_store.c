@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/pool.h"
 #include "store/sql/sql_store.h"
+#include "store/sqlite/bulk.h"
 #include "store/sqlite/deliveries.h"
 #include "store/sqlite/removal.h"
 #include "store/sqlite/schema.h"
@@ -94,6 +95,13 @@ static void add_notice(Store *store, Db *db, const Event *notice)
 {
     (void)db;
     writer_add_notice(self_of(store)->writer, notice);
+}
+
+static void draw_seqs(Store *store, Db *db, Seq *seqs, size_t count)
+{
+    (void)db;
+    for (size_t i = 0; i < count; i++)
+        seqs[i] = writer_draw_seq(self_of(store)->writer);
 }
 
 typedef struct {
@@ -208,6 +216,8 @@ bool sqlite_store_open(const DataDir *dir, Str encryption_secret, Store **out, E
     self->sql.store.ops = &sqlite_ops;
     self->sql.write = write_and_wait;
     self->sql.add_notice = add_notice;
+    self->sql.draw_seqs = draw_seqs;
+    self->sql.bulk = &sqlite_bulk;
     self->sql.layout = &layout;
     self->sql.held_by_event = "held";
     self->sql.waiting_by_event = "waiting";

@@ -30,6 +30,11 @@ static void apply_accept(Writer *writer, Accept *accept)
         taken_ids_add(writer->taken_ids, event);
 }
 
+Seq writer_draw_seq(Writer *writer)
+{
+    return ++writer->last_seq;
+}
+
 void writer_add_notice(Writer *writer, const Event *notice)
 {
     Event event = *notice;

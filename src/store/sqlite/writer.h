@@ -22,5 +22,6 @@ void writer_free(Writer *writer); /* NULL is fine. */
 /* The Claims in its batches must have been read already. */
 CommitterOptions writer_as_committer(Writer *writer);
 void writer_add_notice(Writer *writer, const Event *notice); /* From within a WriteJob. */
+Seq writer_draw_seq(Writer *writer);                         /* Likewise. It must be used. */
 /* On any other thread: has the log emptied between two batches. It fails if that is being read. */
 MUST_USE bool writer_empty_log(Writer *writer, Committer *committer, Error *err);

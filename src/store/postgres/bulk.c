@@ -1,0 +1,62 @@
+#include "store/postgres/bulk.h"
+
+#include "store/postgres/batch/parts.h"
+#include "store/sql/records.h"
+
+void postgres_draw_seqs(Store *store, Db *db, Seq *seqs, size_t count)
+{
+    (void)store;
+    for (Rows rows = db_query(db, "SELECT nextval('history') FROM generate_series(1, $1)",
+                              ARGS(SQL_INT(count)));
+         rows_next(&rows);)
+        *seqs++ = row_int(&rows);
+}
+
+void postgres_insert(Db *db, const char *table, Columns *rows)
+{
+    Batch batch = {.db = db};
+    batch_insert(&batch, table, rows, "");
+    arena_release(&batch.arena);
+}
+
+/* A server's own events may lie in between, and have their entries already. */
+void postgres_index_events(Db *db, Seq first, Seq last)
+{
+    db_send(db,
+            "INSERT INTO events_by_destination SELECT value, tenant_id, time, id, seq"
+            " FROM events, json_array_elements_text(nullif(matched_ids, '')::json)"
+            " WHERE seq BETWEEN $1 AND $2 AND length(tenant_id) > 0 ON CONFLICT DO NOTHING",
+            ARGS(SQL_INT(first), SQL_INT(last)));
+}
+
+static void add_events(Db *db, const Event *events, size_t count)
+{
+    Columns rows = {0};
+    for (size_t i = 0; i < count; i++)
+        columns_add_row(&rows, EVENT_ARGS(&events[i]));
+    postgres_insert(db, "events", &rows);
+    if (count)
+        postgres_index_events(db, events[0].seq, events[count - 1].seq);
+}
+
+static void add_attempts(Db *db, const Attempt *attempts, size_t count)
+{
+    Columns rows = {0};
+    for (size_t i = 0; i < count; i++)
+        columns_add_row(&rows, ATTEMPT_ARGS(attempts[i].seq, &attempts[i]));
+    postgres_insert(db, "attempts", &rows);
+}
+
+/* The tables grow much faster than their statistics, so each statement has only one good plan. */
+const BulkOps postgres_bulk = {
+    .find_events =
+        "SELECT n - 1, found.* FROM json_array_elements($1::json) WITH ORDINALITY asked (ids, n),"
+        " LATERAL (SELECT seq, matched_ids, lanes FROM events"
+        "  WHERE (time, id) = ((ids ->> 2)::bigint, ids ->> 0)"
+        "  AND tenant_id || '' = ids ->> 1 OFFSET 0) found",
+    .find_attempts = "SELECT found.* FROM json_array_elements_text($1::json),"
+                     " LATERAL (SELECT event, lane, time, id FROM attempts"
+                     "  WHERE event = value::bigint OFFSET 0) found",
+    .add_events = add_events,
+    .add_attempts = add_attempts,
+};

@@ -1,0 +1,27 @@
+#include "store/sqlite/bulk.h"
+
+#include "store/sqlite/deliveries.h"
+
+static void add_events(Db *db, const Event *events, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        deliveries_add_event(db, &events[i]);
+}
+
+static void add_attempts(Db *db, const Attempt *attempts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        deliveries_add_attempt(db, attempts[i].seq, &attempts[i]);
+}
+
+const BulkOps sqlite_bulk = {
+    .find_events = "SELECT asked.key, seq, matched_ids, lanes FROM json_each($1) asked"
+                   " CROSS JOIN events_by_id i CROSS JOIN events e USING (seq)"
+                   " WHERE i.id = asked.value ->> 0 AND i.tenant_id = asked.value ->> 1"
+                   " AND e.time = asked.value ->> 2",
+    .find_attempts = "SELECT a.event, lane, time, a.id FROM json_each($1) asked"
+                     " CROSS JOIN attempts_by_event i CROSS JOIN attempts a USING (seq)"
+                     " WHERE i.event = +asked.value",
+    .add_events = add_events,
+    .add_attempts = add_attempts,
+};
