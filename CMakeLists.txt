@@ -72,3 +72,4 @@ endif()
 
 add_subdirectory(bench)
 add_subdirectory(tests/amqp)
+add_subdirectory(tests/shims)

@@ -5,10 +5,11 @@ TOOLS := build/venv/bin
 NODE_TOOLS := build/node/node_modules/.bin
 PYTEST = POSTERN=$(abspath $(BUILD))/postern $(TOOLS)/pytest $(PYTEST_ARGS)
 AMQP_TESTS = POSTERN=$(abspath $(BUILD))/postern $(TOOLS)/pytest tests/amqp
+SOAK = --thorough -n0 -s tests/e2e/soak/test_soak.py
 RABBITMQ_4 := $(abspath build/rabbitmq4)
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
-.PHONY: all deps test-deps run test test-brokers test-cluster test-outpost test-sanitized test-threads test-amqp-slow unit-tests check lint format bench clean
+.PHONY: all deps test-deps run test test-brokers test-cluster test-outpost test-faults soak soak-planted test-sanitized test-threads test-amqp-slow unit-tests check lint format bench clean
 
 all:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
@@ -46,6 +47,22 @@ test-outpost:
 	@scripts/install-deps build test peer
 	@$(MAKE) --no-print-directory all
 	python3 bench/network.py env OUTPOST=$(OUTPOST) $(PYTEST) -m outpost
+
+test-faults: test-deps
+	@$(MAKE) --no-print-directory unit-tests
+	$(PYTEST) --thorough tests/e2e/faults -m 'not cluster'
+	$(PYTEST) --thorough tests/e2e/faults --mode=cluster -m 'not embedded'
+
+# SOAK_SEED and SOAK_ROUNDS are described in docs/reliability.md.
+soak: test-deps
+	@$(MAKE) --no-print-directory unit-tests
+	$(PYTEST) $(SOAK) --mode=embedded
+	$(PYTEST) $(SOAK) --mode=cluster
+
+# Passes only if the soak finds each of the bugs that are planted in a copy of the source.
+soak-planted: test-deps
+	@scripts/build-planted build/planted
+	SOAK_ROUNDS=1 SOAK_PLANTED=1 POSTERN=$(abspath build/planted/out/postern) $(TOOLS)/pytest $(SOAK)
 
 test-sanitized: test-deps
 	@$(MAKE) --no-print-directory check BUILD=build/asan CMAKE_FLAGS=-DSANITIZE=address,undefined

@@ -22,6 +22,12 @@ from support.tls_peer import TlsPeer  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--mode", choices=MODES, default="embedded", help="what the servers run on")
+    parser.addoption("--thorough", action="store_true", help="also run the slow tests of faults")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("thorough"):
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
 
 
 def pytest_runtest_setup(item):

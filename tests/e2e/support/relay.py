@@ -1,9 +1,9 @@
-"""A relay in front of PostgreSQL, which sees each commit and can lose the reply to one."""
+"""A relay that can be cut. Before PostgreSQL, it sees each commit and can lose the reply to one."""
 
 import socket
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 COMMIT_REPLY = b"C\0\0\0\x0bCOMMIT\0"
 
@@ -32,6 +32,8 @@ class Relay:
         self._mark = None
         self._hangs_up = True
         self._links = []
+        self._is_whole = threading.Event()
+        self._is_whole.set()
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
         self._acceptor.start()
 
@@ -39,6 +41,15 @@ class Relay:
         """Of the next transaction that sends or reads that text. The server does commit it."""
         self._hangs_up = hang_up
         self._mark = mark.encode()
+
+    @contextmanager
+    def cut(self):
+        """Nothing gets through, and neither end is told."""
+        self._is_whole.clear()
+        try:
+            yield
+        finally:
+            self._is_whole.set()
 
     def _accept(self):
         with suppress(OSError), self._listener:
@@ -52,6 +63,7 @@ class Relay:
     def _pump(self, link, source, sink):
         with suppress(OSError):
             while data := source.recv(1 << 20):
+                self._is_whole.wait()
                 self.relayed_bytes += len(data)
                 if self._mark and self._mark in data:
                     self._mark, link.is_doomed = None, True
