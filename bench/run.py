@@ -23,6 +23,7 @@ import kafka_topic
 import network
 import queues
 import scenarios
+import scraping
 from processes import BenchError, find_program
 from report import Result, describe_machine
 from scenarios import QUICK, Bench, Plan
@@ -45,6 +46,7 @@ SCENARIOS: dict[str, Callable[[Bench, Result], None]] = {
         features.held_back,
         features.retention,
         features.replay,
+        scraping.scrape,
         cluster.cluster,
         cluster.retries,
         queues.from_rabbitmq,
