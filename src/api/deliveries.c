@@ -46,7 +46,9 @@ static Wait wait_of(const Context *context, const DeliveryProgress *delivery)
 
 static void add_progress(JsonOut out, const Context *context, const DeliveryProgress *delivery)
 {
-    Wait wait = delivery->fate == FATE_WAITING ? wait_of(context, delivery) : (Wait){0};
+    /* One that an import has put on hold brings its own reason. */
+    bool is_waiting = delivery->fate == FATE_WAITING && !delivery->reason.len;
+    Wait wait = is_waiting ? wait_of(context, delivery) : (Wait){0};
     Str reason = wait.reason ? str_from(wait.reason) : delivery->reason;
     DeliveryState state = delivery_state_of(delivery->fate, delivery->attempts,
                                             context->event->deliver_at > context->now);

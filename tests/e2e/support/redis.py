@@ -64,7 +64,7 @@ class Redis:
 
 
 class RedisCluster:
-    """Two masters, of which the first starts with every slot."""
+    """Two masters, of which the first starts with every slot unless they are split."""
 
     def __init__(self):
         self._bus_ports = [ReservedPort(), ReservedPort()]
@@ -73,12 +73,13 @@ class RedisCluster:
             for port in self._bus_ports
         ]
 
-    def form(self):
+    def form(self, is_split=False):
         def is_formed(master):
             info = master.call("CLUSTER", "INFO")
             return "cluster_state:ok" in info and "cluster_known_nodes:2" in info
 
-        self.first.call("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+        self.first.call("CLUSTER", "ADDSLOTSRANGE", 0, 8191)
+        (self.second if is_split else self.first).call("CLUSTER", "ADDSLOTSRANGE", 8192, 16383)
         address = ["127.0.0.1", self.second.port, self._bus_ports[1].number]
         self.first.call("CLUSTER", "MEET", *address)
         wait_until(lambda: all(map(is_formed, self.masters)), "the cluster to form")
