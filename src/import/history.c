@@ -7,7 +7,7 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/thread.h"
-#include "import/meter.h"
+#include "import/ticker.h"
 
 #define MOST_ROWS_PER_STRETCH 1000000 /* A statement may have to pass over all of them. */
 
@@ -74,7 +74,7 @@ typedef struct {
     LogTable table;
     Str subject;
     const Period *next, *end; /* Those of the present stretch that have yet to be noted. */
-    Meter meter;
+    Ticker ticker;
     int64_t rows_noted;
 } Stage;
 
@@ -93,7 +93,7 @@ static bool note_progress(Stage *stage, LogPage *page, Error *err)
                      ((StrPair){key_of(&page->arena, stage->next), stage->next->fingerprint}));
         stage->rows_noted += stage->next->rows;
     }
-    meter_add(&stage->meter, MAX((int64_t)page->count, stage->rows_noted - stage->meter.done));
+    ticker_add(&stage->ticker, MAX((int64_t)page->count, stage->rows_noted - stage->ticker.done));
     return !count ||
            bulk_write_notes(stage->run->bulk, stage->subject, strmap_from_pairs(notes, count), err);
 }
@@ -129,7 +129,7 @@ static bool import_changed(Stage *stage, const Survey *survey, StrMap notes, Are
 {
     for (size_t i = 0; i < survey->count; i++)
         if (has_changed(notes, arena, &survey->periods[i]))
-            stage->meter.total += survey->periods[i].rows;
+            stage->ticker.total += survey->periods[i].rows;
 
     for (size_t first = 0; first < survey->count;) {
         size_t end = first;
@@ -142,8 +142,8 @@ static bool import_changed(Stage *stage, const Survey *survey, StrMap notes, Are
             return false;
         first = MAX(end, first + 1);
     }
-    stage->meter.done = stage->meter.total;
-    meter_end(&stage->meter);
+    stage->ticker.done = stage->ticker.total;
+    ticker_end(&stage->ticker);
     return true;
 }
 
@@ -154,7 +154,7 @@ bool import_history(Run *run, const Survey *survey, Error *err)
         .run = run,
         .table = survey->table,
         .subject = is_events ? NOTES_ON_EVENTS : NOTES_ON_ATTEMPTS,
-        .meter.what = is_events ? "Events to check" : "Attempts, with their events",
+        .ticker.what = is_events ? "Events to check" : "Attempts, with their events",
     };
     Arena arena = {0};
     StrMap notes;

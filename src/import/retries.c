@@ -1,7 +1,7 @@
 /* Each run ends the holds that the last one made, and makes them again from what is pending now. */
 #include "import/stages.h"
 
-#include "import/meter.h"
+#include "import/ticker.h"
 
 static bool take_page(Run *run, OutpostRetries retries, LogPage *page, Error *err)
 {
@@ -40,17 +40,17 @@ static bool take(Run *run, OutpostRetries retries, Error *err)
 
 bool import_retries(Run *run, RetryQueue *queue, Error *err)
 {
-    Meter meter = {.what = "Pending retries"};
-    bool ok = retry_queue_count(queue, &meter.total, err) && bulk_end_holds(run->bulk, err);
+    Ticker ticker = {.what = "Pending retries"};
+    bool ok = retry_queue_count(queue, &ticker.total, err) && bulk_end_holds(run->bulk, err);
     while (ok && !queue->scan.is_over) {
         Arena arena = {0};
         OutpostRetries retries = {0};
         ok = retry_queue_next(queue, &arena, &retries, err) && take(run, retries, err);
-        meter_add(&meter, (int64_t)retries.count);
+        ticker_add(&ticker, (int64_t)retries.count);
         arena_release(&arena);
     }
-    run->summary->retries.in_source = meter.done;
+    run->summary->retries.in_source = ticker.done;
     if (ok)
-        meter_end(&meter);
+        ticker_end(&ticker);
     return ok;
 }

@@ -3,8 +3,8 @@
 #include "base/encoding.h"
 #include "base/thread.h"
 #include "import/filter_change.h"
-#include "import/meter.h"
 #include "import/outpost/directory.h"
+#include "import/ticker.h"
 #include "model/filter_syntax.h"
 #include "model/topics.h"
 #include "model/validate.h"
@@ -171,7 +171,7 @@ bool review_outpost(const OutpostSource *source, const Settings *settings, const
 {
     Review review = {
         .settings = settings, .registry = registry, .report = report, .summary = summary};
-    Meter meter = {.what = "Destinations reviewed", .shown_at = clock_monotonic()};
+    Ticker ticker = {.what = "Destinations reviewed", .shown_at = clock_monotonic()};
     Directory *directory = NULL;
     bool ok = directory_open(source, &directory, err);
     for (OutpostTenants tenants = {.count = 1}; ok && tenants.count;) {
@@ -179,7 +179,7 @@ bool review_outpost(const OutpostSource *source, const Settings *settings, const
         ok = directory_next(directory, &arena, &tenants, err);
         if (ok)
             review_tenants(&review, &arena, tenants);
-        meter_add(&meter, (int64_t)review.count);
+        ticker_add(&ticker, (int64_t)review.count);
         arena_release(&arena);
     }
     directory_close(directory);

@@ -6,8 +6,8 @@
 #include "base/encoding.h"
 #include "base/json_writer.h"
 #include "base/log.h"
-#include "import/meter.h"
 #include "import/outpost/directory.h"
+#include "import/ticker.h"
 
 #include <inttypes.h>
 
@@ -232,7 +232,7 @@ static bool apply(const Stage *stage, Arena *arena, OutpostTenants tenants, Erro
 
 static bool apply_those_listed(const Stage *stage, Error *err)
 {
-    Meter meter = {.what = "Tenants"};
+    Ticker ticker = {.what = "Tenants"};
     OutpostTenants tenants;
     do {
         Arena arena = {0};
@@ -241,9 +241,9 @@ static bool apply_those_listed(const Stage *stage, Error *err)
         arena_release(&arena);
         if (!ok)
             return false;
-        meter_add(&meter, (int64_t)tenants.count);
+        ticker_add(&ticker, (int64_t)tenants.count);
     } while (tenants.count);
-    meter_end(&meter);
+    ticker_end(&ticker);
     return true;
 }
 
