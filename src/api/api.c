@@ -1,6 +1,7 @@
 #include "api/api.h"
 
 #include "api/admission.h"
+#include "api/health.h"
 #include "api/nodes.h"
 #include "api/pages.h"
 #include "api/reply.h"
@@ -34,7 +35,7 @@ Api *api_new(ApiServices services)
     api->services.backlog = memo_new(describe_backlog, &api->services);
     api->services.worst_destinations = memo_new(describe_worst_destinations, &api->services);
     api->workers = workers_new();
-    meter_observe_with(report_health, &api->services);
+    meter_observe_with(health_set_gauges, &api->services);
     return api;
 }
 

@@ -3,6 +3,7 @@
 
 #include "api/handlers.h"
 #include "api/reply.h"
+#include "telemetry/meter.h"
 
 typedef enum { HEALTHY, DEGRADED, FAILED } Health;
 
@@ -113,6 +114,23 @@ void health_list_dependencies(JsonOut list, const ApiServices *services, bool st
         json_add_text(out, "name", dependencies[i].name);
         json_add_text(out, "status", health_names[dependencies[i].health]);
     }
+}
+
+void health_set_gauges(void *api_services)
+{
+    const ApiServices *services = api_services;
+    bool has_disk = services->store && !store_is_shared(services->store);
+    Worker queue = queue_worker(services);
+    Worker parts[] = {
+        store_worker(services, "store"),
+        {has_disk ? "disk_space" : NULL, disk_worker(services).health},
+        delivery_worker(services, "delivery"),
+        redis_worker(services),
+        {queue.name ? "publish_queue" : NULL, queue.health},
+    };
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].name)
+            meter_set(METRIC_HEALTHY, LABELS(str_from(parts[i].name)), parts[i].health == HEALTHY);
 }
 
 void answer_healthz(Call *call)

@@ -53,28 +53,6 @@ void report_call_answered(const HttpRequest *request, int status)
         record_span(call, status, took);
 }
 
-static void set_health(const char *component, bool is_healthy)
-{
-    meter_set(METRIC_HEALTHY, LABELS(str_from(component)), is_healthy);
-}
-
-void report_health(void *api_services)
-{
-    const ApiServices *services = api_services;
-    const Settings *settings = services->settings;
-    if (!services->store)
-        return;
-    set_health("store", store_is_writable(services->store));
-    if (!store_is_shared(services->store))
-        set_health("disk_space", !services->store->is_low_on_space);
-    if (settings->service != SERVICE_API)
-        set_health("delivery", engine_is_delivering(services->engine));
-    if (settings->redis.host.len)
-        set_health("redis", schedule_is_healthy(services->schedule));
-    if (services->intake)
-        set_health("publish_queue", intake_is_receiving(services->intake));
-}
-
 /* On the loop, so that it answers even while every worker is waiting for the store. */
 void answer_metrics(Call *call)
 {

@@ -1,4 +1,4 @@
-/* reporting.h: the metrics and spans of requests, and the gauges of a node's health. */
+/* reporting.h: the metrics and spans of requests. */
 #pragma once
 
 #include "api/call.h"
@@ -6,5 +6,3 @@
 /* On the request's loop. The first is only for a call that has been admitted. */
 void report_call_begun(Call *call);
 void report_call_answered(const HttpRequest *request, int status);
-
-void report_health(void *api_services); /* An observer for the meter. */

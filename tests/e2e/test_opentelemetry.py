@@ -82,13 +82,11 @@ def values(metric):
     return [(attributes(point), point.as_int) for point in points(metric)]
 
 
-def wait_for_reading(collector, name, expected):
-    def newest():
-        readings = collector.readings()
-        is_there = readings and name in readings[-1] and values(readings[-1][name]) == expected
-        return is_there and readings[-1]
-
-    return wait_until(newest, f"{name} to be {expected}")
+def wait_for_fresh_reading(collector):
+    """One that was taken after this call: the next to arrive may be on its way already."""
+    seen = len(collector.of("metrics"))
+    wait_until(lambda: len(collector.of("metrics")) >= seen + 2, "two more exports")
+    return collector.readings()[-1]
 
 
 def check_trace(exports, event, webhook):
@@ -107,7 +105,7 @@ def check_trace(exports, event, webhook):
     assert wanted.items() <= attributes(attempt).items()
 
 
-def test_all_three_signals_arrive_under_outposts_names(collector, start, server):
+def test_all_three_signals_arrive_under_outposts_names(collector, start):
     tenant = start(
         collector,
         OTEL_EXPORTER_OTLP_HEADERS="X-Key=a%20b%2Cc, other = d=,",
@@ -118,10 +116,10 @@ def test_all_three_signals_arrive_under_outposts_names(collector, start, server)
     check_trace(collector, event, webhook)
     assert not [name for name in webhook.endpoint.wait().headers if "trace" in name]
 
-    delivered = [({"type": "webhook", "status": "success"}, 1)]
-    wait_for_reading(collector, "outpost.delivered_events", delivered)
-    server.stop()
-    metrics = collector.readings()[-1]
+    metrics = wait_for_fresh_reading(collector)
+    assert values(metrics["outpost.delivered_events"]) == [
+        ({"type": "webhook", "status": "success"}, 1)
+    ]
     for name in ("outpost.published_events", "outpost.eligible_events"):
         assert values(metrics[name]) == [({"topic": TOPIC}, 1)]
         assert metrics[name].sum.is_monotonic
@@ -140,6 +138,7 @@ def test_all_three_signals_arrive_under_outposts_names(collector, start, server)
     assert metrics["postern.attempt_duration"].unit == "s"
     assert points(metrics["process.cpu"])[0].as_double > 0
 
+    wait_until(lambda: len(collector.logs()) >= 2, "the audit records")
     created, added = collector.logs()
     assert [log.body.string_value for log in (created, added)] == [
         "tenant created",
@@ -163,11 +162,11 @@ def test_retries_stay_in_the_trace_across_a_restart(http_collector, start, serve
     webhook = tenant.add_webhook(500, 200)
     webhook.pause()  # So that even the first attempt is read back from the store.
     publish_traced(tenant)
+    (queued,) = http_collector.wait_for_spans(START, 1)
     server.restart()
     webhook.resume()
 
     first, second = http_collector.wait_for_spans(DELIVER, 2)
-    (queued,) = http_collector.wait_for_spans(START, 1)
     assert first.trace_id.hex() == second.trace_id.hex() == TRACE_ID
     assert first.parent_span_id == second.parent_span_id == queued.span_id
     assert (first.status.code, attributes(first)["code"]) == (Status.STATUS_CODE_ERROR, "500")
@@ -195,14 +194,13 @@ def test_the_sampler_follows_the_publisher_but_never_a_tenant(http_collector, st
     assert len(http_collector.spans()) == 4
 
 
-def test_what_is_waiting_leaves_at_shutdown_and_may_be_gzipped(collector, start, server):
+def test_full_batches_leave_at_once_and_the_rest_at_shutdown(http_collector, start, server):
+    collector = http_collector
     never = dict.fromkeys(
         ["OTEL_BSP_SCHEDULE_DELAY", "OTEL_BLRP_SCHEDULE_DELAY", "OTEL_METRIC_EXPORT_INTERVAL"],
         3_600_000,
     )
-    tenant = start(
-        collector, OTEL_EXPORTER_OTLP_COMPRESSION="gzip", OTEL_BSP_MAX_EXPORT_BATCH_SIZE=50, **never
-    )
+    tenant = start(collector, OTEL_BSP_MAX_EXPORT_BATCH_SIZE=50, **never)
     tenant.api.post("/publish/batch", {"events": [tenant.event()] * 120}).expect(200)
     collector.wait_for_spans(RECEIVE, 99)
     assert (len(collector.spans()), collector.logs(), collector.readings()) == (100, [], [])
@@ -217,11 +215,9 @@ def test_deltas_add_up(http_collector, start):
     def counts():
         return [reading["postern.events_accepted"] for reading in http_collector.readings()]
 
-    for total in (1, 2):
+    for _ in range(2):
         tenant.publish()
-        wait_until(lambda n=total: sum(points(m)[0].as_int for m in counts()) >= n, "the count")
-    seen = len(counts())
-    wait_until(lambda: len(counts()) > seen, "another export")
+        wait_for_fresh_reading(http_collector)
     assert counts()[0].sum.aggregation_temporality == metrics_pb2.AGGREGATION_TEMPORALITY_DELTA
     deltas = [points(metric)[0] for metric in counts()]
     assert sum(point.as_int for point in deltas) == 2
@@ -249,7 +245,7 @@ def test_only_what_may_pass_is_tried_again_and_losses_are_counted(collector, sta
     else:
         passing, final = [(503, b""), (429, b"")], [(400, b""), (500, b""), (200, partial)]
     collector.answers += passing
-    tenant = start(collector)
+    tenant = start(collector, OTEL_EXPORTER_OTLP_COMPRESSION="gzip")
     wait_for_metric(server.api, "postern_otel_exported_total", 1, signal="traces")
     assert not collector.answers
 
@@ -349,3 +345,18 @@ def test_a_wrong_setting_stops_start_up(server, dead_url, name, value, complaint
     settings = settings_for(dead_url, OTEL_TRACES_SAMPLER="traceidratio") | {name: value}
     refusal = server.refusal(**settings)
     assert name in refusal and complaint in refusal and "hunter2" not in refusal
+
+
+def test_what_the_server_does_by_itself_is_audited_too(http_collector, start, receiver):
+    sink = receiver.endpoint()
+    tenant = start(
+        http_collector,
+        OPERATOR_EVENTS_TOPICS="alert.destination.disabled",
+        OPERATOR_EVENTS_HTTP_URL=sink.url,
+    )
+    webhook = tenant.add_webhook(410)
+    tenant.publish()
+    wait_until(lambda: len(http_collector.logs()) >= 4, "the audit records")
+    records = {log.body.string_value: attributes(log) for log in http_collector.logs()}
+    assert records["destination disabled"]["destination_id"] == webhook.id
+    assert records["opevent delivered"]["opevent_id"] == sink.wait().json["id"]

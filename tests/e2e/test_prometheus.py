@@ -44,6 +44,7 @@ def test_the_counts_are_those_of_what_happened(server, api, tenant, store_mode):
     api.post("/publish?dry_run=true", tenant.event()).expect(200)
     api.using("wrong").get(tenant.path).expect(401)
     wait_for_metric(api, "postern_attempts_total", 5)
+    wait_for_metric(api, "postern_destinations_disabled_total", 1)
     scrape = wait_for_metric(api, "postern_deliveries_ended_total", 4)
 
     totals = {
@@ -54,7 +55,6 @@ def test_the_counts_are_those_of_what_happened(server, api, tenant, store_mode):
         "postern_attempt_lateness_seconds_count": 5,
         "postern_delivery_latency_seconds_count": 5,
         "postern_delivery_connections_total": 5,
-        "postern_destinations_disabled_total": 1,
         "postern_commit_failures_total": 0,
     }
     assert {name: scrape.total(name) for name in totals} == totals
