@@ -14,6 +14,7 @@
 #define WINDOW 1000
 #define PAYLOAD_SIZE 1024
 #define POISON_PERIOD 10
+#define ID_LENGTH 36 /* Of a UUID. */
 
 typedef enum { FILL, DRAIN, DELETE } Action;
 
@@ -22,7 +23,7 @@ typedef struct {
     PosternAmqpAsync *client;
     const char *queue;
     uint64_t count, started, finished;
-    uint64_t first_number, poison;
+    uint64_t first_number, poison, as_delivered;
     Request request;
     char *event; /* The request's body. */
 } Run;
@@ -58,6 +59,11 @@ static char *byte_to_spoil(const Run *run)
     return run->started / POISON_PERIOD % 2 ? run->event : strstr(run->event, "order.paid");
 }
 
+static PosternAmqpField text_field(const char *name, const char *text)
+{
+    return (PosternAmqpField){name, POSTERN_AMQP_TEXT, .text = {text, strlen(text)}};
+}
+
 static void on_confirmed(void *context, const PosternAmqpError *error);
 
 static void publish_next(Run *run)
@@ -65,15 +71,23 @@ static void publish_next(Run *run)
     if (run->started == run->count)
         return;
     uint64_t number = run->first_number + run->started++;
-    char id[32];
-    snprintf(id, sizeof id, "%ju", (uintmax_t)number);
+    char id[ID_LENGTH + 1];
+    snprintf(id, sizeof id, "%0*ju", run->as_delivered ? ID_LENGTH : 1, (uintmax_t)number);
     request_renew(&run->request, (Stamp){number, clock_now()});
     PosternAmqpMessage message = {
         .routing_key = run->queue,
         .body = run->event,
         .size = run->request.bytes + run->request.size - run->event,
-        .message_id = id,
     };
+    PosternAmqpField headers[] = {text_field("event-id", id),
+                                  text_field("timestamp", "2027-01-01T00:00:00Z"),
+                                  text_field("topic", run->queue)};
+    if (run->as_delivered) {
+        message.content_type = "application/json";
+        message.headers = (PosternAmqpTable){headers, sizeof headers / sizeof *headers};
+    } else {
+        message.message_id = id;
+    }
     char *spoiled = byte_to_spoil(run);
     if (spoiled)
         ++*spoiled;
@@ -140,6 +154,7 @@ int main(int argc, char **argv)
         {"--first-number", &run.first_number, 0, STAMP_MAX_NUMBER / 2, "of the first event"},
         {"--tenants", &shape.tenants, 1, REQUEST_MAX_TENANTS, "that the events are spread over"},
         {"--poison", &run.poison, 0, 1, "whether every tenth message is one that must fail"},
+        {"--as-delivered", &run.as_delivered, 0, 1, "whether they have a delivery's headers"},
         {0},
     };
     options_parse(options, argc, argv);

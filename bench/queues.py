@@ -66,7 +66,8 @@ class Queue(Target):
         }
 
     def bare_rate(self, count: int) -> float:
-        return self.fill(count)
+        """With the headers that a delivery has, since the broker pays for each."""
+        return self.run(FILL, count=count, as_delivered=True)
 
     def count(self) -> int:
         return int(
