@@ -9,6 +9,7 @@
 #include "store/sqlite/removal.h"
 #include "store/sqlite/schema.h"
 #include "store/sqlite/writer.h"
+#include "store/transition.h"
 
 #define CLAIM_READER_THREADS 2
 #define MAX_READERS 16
@@ -67,20 +68,33 @@ static void read_claim(Op *op)
     op_complete(claim->change.done);
 }
 
+/* For a change that writes nothing. No other node can have changed its tenant. */
+static void answer_at_once(Change *change)
+{
+    change->committed = true;
+    op_complete(change->done);
+}
+
 static void submit(Store *store, Change *change)
 {
     SqliteStore *self = self_of(store);
     if (change->kind == CHANGE_ACCEPT && CONTAINER_OF(change, Accept, change)->only_check) {
-        change->committed = true; /* No other node can have changed the tenant. */
-        op_complete(change->done);
+        answer_at_once(change);
         return;
     }
     if (change->kind != CHANGE_CLAIM) {
         committer_submit(self->sql.committer, change);
         return;
     }
+    Claim *claim = CONTAINER_OF(change, Claim, change);
+    if (claim->limits.is_paused) { /* Looking would only fill the caches with its backlog. */
+        transition_admit(claim, NULL);
+        transition_end_claim(claim, TIME_NEVER);
+        answer_at_once(change);
+        return;
+    }
     ClaimRead *read = NEW(ClaimRead);
-    *read = (ClaimRead){{.resume = read_claim}, self, CONTAINER_OF(change, Claim, change)};
+    *read = (ClaimRead){{.resume = read_claim}, self, claim};
     pool_submit(self->claim_readers, &read->op);
 }
 
