@@ -4,14 +4,21 @@
 #include "api/routes.h"
 #include "api/token.h"
 
+/* The credential is not empty, so it cannot match a key that is unset. */
+static bool is_api_key(const Settings *settings, Str credential)
+{
+    return secret_eq(credential, settings->api_key) ||
+           secret_eq(credential, settings->api_key_previous);
+}
+
 static bool authenticate(Call *call, Str credential, Error *err)
 {
     const Settings *settings = call->services->settings;
     bool has_bearer = str_drop_prefix(&credential, STR("Bearer ")) && credential.len > 0;
     /* The public port does not even compare the key, so it cannot be guessed at from there. */
     call->by_admin =
-        call->port != PORT_PUBLIC && (settings->api_auth == AUTH_NONE ||
-                                      (has_bearer && secret_eq(credential, settings->api_key)));
+        call->port != PORT_PUBLIC &&
+        (settings->api_auth == AUTH_NONE || (has_bearer && is_api_key(settings, credential)));
     if (call->by_admin)
         return true;
     if (!has_bearer ||

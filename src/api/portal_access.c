@@ -40,8 +40,8 @@ static Str public_port_url(Call *call, const Url *reached)
 {
     Str host = call->services->settings->public_host;
     bool is_everywhere = str_eq(host, STR("0.0.0.0")) || str_eq(host, STR("::"));
-    return url_of_server(call->arena, is_everywhere ? reached->host : host,
-                         call->services->public_port);
+    return url_of_server(call->arena, call->request->is_secure,
+                         is_everywhere ? reached->host : host, call->services->public_port);
 }
 
 static bool find_portal_url(Call *call, Str *url, Error *err)
@@ -62,7 +62,8 @@ static bool find_portal_url(Call *call, Str *url, Error *err)
     }
     /* Each proxy appends to the list, so the first is what the client used. */
     Str schemes = http_request_header(call->request, "X-Forwarded-Proto");
-    bool secure = str_eq_fold(str_trim(str_cut(&schemes, ',')), STR("https"));
+    bool secure =
+        call->request->is_secure || str_eq_fold(str_trim(str_cut(&schemes, ',')), STR("https"));
     *url = ARENA_CONCAT(call->arena, secure ? STR("https://") : STR("http://"), host);
     return true;
 }

@@ -6,10 +6,10 @@
 
 #define ISSUER "outpost" /* So that tokens outlive a move from Outpost, or back. */
 
-static Str signature_of(Arena *arena, const Settings *settings, Str header, Str claims)
+static Str signature_of(Arena *arena, Str secret, Str header, Str claims)
 {
     Str parts[] = {header, STR("."), claims};
-    Str mac = hmac(arena, HMAC_SHA256, settings->api_jwt_secret, parts, COUNT_OF(parts));
+    Str mac = hmac(arena, HMAC_SHA256, secret, parts, COUNT_OF(parts));
     return base64url_encode(arena, mac);
 }
 
@@ -29,7 +29,7 @@ bool token_issue(Arena *arena, const Settings *settings, Str tenant_id, Micros n
 
     Str header = base64url_encode(arena, STR("{\"alg\":\"HS256\",\"typ\":\"JWT\"}"));
     Str claims = base64url_encode(arena, json_write(json));
-    Str signature = signature_of(arena, settings, header, claims);
+    Str signature = signature_of(arena, settings->api_jwt_secret, header, claims);
     *token = ARENA_CONCAT(arena, header, STR("."), claims, STR("."), signature);
     return true;
 }
@@ -59,13 +59,18 @@ static bool is_current(Json *claims, Micros now)
            (!start || (json_is_number(start) && seconds >= json_number(start)));
 }
 
+static bool is_signed_with(Arena *arena, Str secret, Str header, Str claims, Str signature)
+{
+    return secret.len && secret_eq(signature, signature_of(arena, secret, header, claims));
+}
+
 bool token_verify(Arena *arena, const Settings *settings, Str token, Micros now, Str *tenant_id)
 {
     Str header = str_cut(&token, '.');
     Str payload = str_cut(&token, '.');
     /* The signature comes first, so that nothing a stranger wrote is ever parsed. */
-    if (settings->api_jwt_secret.len == 0 || token.len == 0 ||
-        !secret_eq(token, signature_of(arena, settings, header, payload)))
+    if (!is_signed_with(arena, settings->api_jwt_secret, header, payload, token) &&
+        !is_signed_with(arena, settings->api_jwt_secret_previous, header, payload, token))
         return false;
 
     Json *claims = decode_part(arena, payload);

@@ -2,6 +2,7 @@
 
 #include "config/secrets.h"
 #include "net/blocking_http.h"
+#include "net/tls_identity.h"
 
 #define TIMEOUT SECONDS(60)
 #define MAX_ANSWER_BYTES MIB(1024)
@@ -24,8 +25,20 @@ bool api_client_open(const Settings *settings, Str url, ApiClient **out, Error *
     if (!address_guard_new(arena, false, (StrList){0}, &options.guard, err) ||
         !proxy_rules_new(arena, (Str){0}, &options.proxies, err))
         return false;
+    /* Here the server is reached by an address that its certificate need not name. */
+    Certificate own;
+    if (settings->api_tls_cert_file.len &&
+        certificate_read(arena, settings->api_tls_cert_file.ptr, &own, &(Error){0}))
+        options.known_certificate = own.fingerprint;
     client->http = blocking_http_new(options);
     return true;
+}
+
+Str api_client_own_url(Arena *arena, const Settings *settings, Str host, int64_t port)
+{
+    bool is_everywhere = str_eq(host, STR("0.0.0.0")) || str_eq(host, STR("::"));
+    return url_of_server(arena, settings->api_tls_cert_file.len,
+                         is_everywhere ? STR("localhost") : host, (int)port);
 }
 
 bool api_client_open_own(const Arguments *arguments, Settings *settings, ApiClient **out,
@@ -34,17 +47,15 @@ bool api_client_open_own(const Arguments *arguments, Settings *settings, ApiClie
     if (!settings_load(settings, settings_flags(arguments), err))
         return false;
     bool needs_stored_key = settings->api_auth == AUTH_KEY && !settings->api_key.len;
-    if (needs_stored_key && (!secrets_complete(settings, false, err) || !settings->api_key.len))
+    if (needs_stored_key && (!secrets_read_saved(settings, err) || !settings->api_key.len))
         return fail(err, ERR_INVALID,
                     "there is no API key: set API_KEY, or the DATA_DIR that the server uses");
-    Str host = settings->api_host, given = str_from(flag_value(arguments, "url"));
-    if (str_eq(host, STR("0.0.0.0")) || str_eq(host, STR("::")))
-        host = STR("localhost");
-    given.len -= str_ends_with(given, STR("/"));
-    return api_client_open(
-        settings,
-        given.ptr ? given : url_of_server(&settings->arena, host, (int)settings->api_port), out,
-        err);
+    Str url = str_from(flag_value(arguments, "url"));
+    url.len -= str_ends_with(url, STR("/"));
+    if (!url.ptr)
+        url =
+            api_client_own_url(&settings->arena, settings, settings->api_host, settings->api_port);
+    return api_client_open(settings, url, out, err);
 }
 
 void api_client_close(ApiClient *client)

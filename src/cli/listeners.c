@@ -1,5 +1,6 @@
 #include "cli/listeners.h"
 
+#include "cli/wiring.h"
 #include "net/url.h"
 
 static const char *const port_names[PORT_COUNT] = {"api", "public", "metrics"};
@@ -46,11 +47,13 @@ bool listeners_bind(Listeners *listeners, const Settings *settings, size_t threa
             .port = (int)plan.port,
             .threads = port == PORT_MAIN ? threads : 1, /* Events arrive by no other. */
             .max_connections = howmany(max_connections * plan.weight, total_weight(settings)),
+            .tls = wire_tls(settings),
         };
         HttpServer **server = &listeners->servers[port];
         if (!http_server_open(options, server, err))
             return fail_within(err, "%s", plan.settings);
-        listeners->urls[port] = url_of_server(arena, plan.host, http_server_port(*server));
+        listeners->urls[port] =
+            url_of_server(arena, options.tls.certificate, plan.host, http_server_port(*server));
     }
     return true;
 }

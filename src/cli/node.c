@@ -4,13 +4,14 @@
 #include "base/json_writer.h"
 #include "base/thread.h"
 #include "cli/listeners.h"
+#include "cli/wiring.h"
 #include "config/secrets.h"
 #include "deliver/retry.h"
 #include "otlp/exporter.h"
 #include "schedule/memory_schedule.h"
 #include "schedule/redis_schedule.h"
 #include "store/cleaner.h"
-#include "store/postgres/postgres_store.h"
+#include "store/rekey.h"
 #include "store/sqlite/disk_watch.h"
 #include "store/sqlite/sqlite_store.h"
 
@@ -31,8 +32,7 @@ struct Node {
     Settings *settings;
     Arena arena;
     size_t max_files;
-    OutboundRules outbound, operator_outbound;
-    const Registry *registry;
+    WaysOut ways_out;
     Exporter *exporter;
     Listeners listeners;
     DataDir data_dir;
@@ -62,35 +62,21 @@ static size_t raise_file_limit(void)
     return limit.rlim_cur;
 }
 
-static bool prepare_destinations(Node *node, Error *err)
-{
-    const DestinationSettings *settings = &node->settings->destinations;
-    Arena *arena = &node->arena;
-    OutboundRules *rules = &node->outbound;
-    Str webhook_proxy =
-        settings->webhook.proxy_url.len ? settings->webhook.proxy_url : settings->proxy_url;
-    rules->user_agent = node->settings->http_user_agent;
-    return proxy_rules_new(arena, webhook_proxy, &rules->webhook_proxies, err) &&
-           proxy_rules_new(arena, STR(""), &rules->service_proxies, err) &&
-           proxy_chain_parse(arena, settings->proxy_url, &rules->broker_proxies, err) &&
-           address_guard_new(arena, settings->block_private_addresses,
-                             settings->private_address_allowlist, &rules->guard, err) &&
-           registry_new(arena, node->settings, rules, &node->registry, err);
-}
-
-/* The operator's own queues may be anywhere, so there is no guard. */
-static bool prepare_operator_outbound(Node *node, Error *err)
-{
-    OutboundRules *rules = &node->operator_outbound;
-    rules->user_agent = node->settings->http_user_agent;
-    rules->webhook_proxies = rules->service_proxies = node->outbound.service_proxies;
-    return address_guard_new(&node->arena, false, (StrList){0}, &rules->guard, err);
-}
-
 static bool bind_ports(Node *node, Error *err)
 {
     return listeners_bind(&node->listeners, node->settings, threads_for(INTAKE_CORES_EACH),
                           node->max_files / 8 * 3, &node->arena, err);
+}
+
+/* No other node can be waiting for the new secret, and no other process may write. */
+static bool rekey(Store *store, Error *err)
+{
+    size_t count = 0;
+    if (!store_rekey(store, &count, err))
+        return fail_within(err, "cannot rekey the store");
+    log_info("the store is rekeyed: AES_ENCRYPTION_SECRET_PREVIOUS can be removed",
+             LOG_INT("destinations", (int64_t)count));
+    return true;
 }
 
 static bool open_embedded_store(Node *node, Error *err)
@@ -98,10 +84,10 @@ static bool open_embedded_store(Node *node, Error *err)
     Settings *settings = node->settings;
     if (!data_dir_lock(&node->arena, settings->data_dir, &node->data_dir, err) ||
         !secrets_complete(settings, !node->data_dir.has_store, err) ||
-        !sqlite_store_open(&node->data_dir, settings->aes_encryption_secret, &node->store, err))
+        !sqlite_store_open(&node->data_dir, wire_encryption(settings), &node->store, err))
         return false;
     log_info("store opened", LOG_TEXT("path", node->data_dir.store_path));
-    return true;
+    return !settings->aes_encryption_secret_previous.len || rekey(node->store, err);
 }
 
 static bool open_store(Node *node, Error *err)
@@ -109,28 +95,8 @@ static bool open_store(Node *node, Error *err)
     const Settings *settings = node->settings;
     if (!settings->postgres_url.len)
         return open_embedded_store(node, err);
-    PostgresOptions options = {
-        .url = settings->postgres_url,
-        .deployment_id = settings->deployment_id,
-        .encryption_secret = settings->aes_encryption_secret,
-        .lease = SECONDS(settings->retry.visibility_timeout_seconds),
-    };
-    return secrets_require(settings, err) && postgres_store_open(options, &node->store, err);
-}
-
-static RedisOptions redis_options(const RedisSettings *redis)
-{
-    return (RedisOptions){
-        .host = redis->host,
-        .port = (int)redis->port,
-        .database = (int)redis->database,
-        .username = redis->username,
-        .password = redis->password,
-        .tls = redis->tls_enabled,
-        .tls_verify = redis->tls_verify,
-        .cluster = redis->cluster_enabled,
-        .cluster_host_override = redis->dev_cluster_host_override ? redis->host : (Str){0},
-    };
+    return secrets_require(settings, err) &&
+           postgres_store_open(wire_postgres(settings), &node->store, err);
 }
 
 static bool open_schedule(Node *node, Error *err)
@@ -142,7 +108,7 @@ static bool open_schedule(Node *node, Error *err)
         return true;
     }
     RedisScheduleOptions options = {
-        .redis = redis_options(&settings->redis),
+        .redis = wire_redis(settings),
         .deployment_id = settings->deployment_id,
         .lease = SECONDS(settings->retry.visibility_timeout_seconds),
         .longest_sleep = longest_sleep,
@@ -189,12 +155,12 @@ static bool start_work(Node *node, Error *err)
     node->catalog = catalog_new(node->store, CATALOG_BYTES);
     EngineOptions options = {
         .settings = node->settings,
-        .registry = node->registry,
+        .registry = node->ways_out.registry,
         .store = node->store,
         .catalog = node->catalog,
         .schedule = node->schedule,
-        .outbound = &node->outbound,
-        .operator_outbound = &node->operator_outbound,
+        .outbound = &node->ways_out.tenants,
+        .operator_outbound = &node->ways_out.sink,
         .max_connections = MIN(node->max_files / 2, MAX_OUTBOUND_CONNECTIONS),
         .threads = node->settings->service == SERVICE_API ? 0 : threads_for(DELIVERY_CORES_EACH),
     };
@@ -217,12 +183,9 @@ static bool start_publishing(Node *node, Error *err)
     if (settings->service != SERVICE_ALL && settings->service != SERVICE_API)
         return true;
 
-    OutboundRules *rules = ARENA_NEW(&node->arena, OutboundRules);
-    *rules = node->operator_outbound;
-    if (!proxy_chain_parse(&node->arena, settings->queue.proxy_url, &rules->broker_proxies, err))
-        return fail_within(err, "PUBLISH_PROXY_URL");
-    RedisOptions redis = redis_options(&settings->redis);
-    IntakeOptions options = {&node->publisher, rules, redis.host.len ? &redis : NULL};
+    RedisOptions redis = wire_redis(settings);
+    IntakeOptions options = {&node->publisher, &node->ways_out.queue,
+                             redis.host.len ? &redis : NULL};
     return intake_start(options, &node->intake, err);
 }
 
@@ -230,7 +193,7 @@ static void start_api(Node *node)
 {
     node->api = api_new((ApiServices){
         .settings = node->settings,
-        .registry = node->registry,
+        .registry = node->ways_out.registry,
         .store = node->store,
         .catalog = node->catalog,
         .schedule = node->schedule,
@@ -246,8 +209,8 @@ bool node_start(Settings *settings, Node **out, Error *err)
     Node *node = NEW(Node);
     node->settings = settings;
     node->max_files = raise_file_limit();
-    if (!prepare_destinations(node, err) || !prepare_operator_outbound(node, err) ||
-        !exporter_start(&settings->otel, &node->operator_outbound, &node->exporter, err) ||
+    if (!wire_ways_out(&node->arena, settings, &node->ways_out, err) ||
+        !exporter_start(&settings->otel, &node->ways_out.sink, &node->exporter, err) ||
         !bind_ports(node, err) || !start_work(node, err) || !start_publishing(node, err)) {
         node_stop(node);
         return false;

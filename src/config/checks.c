@@ -4,11 +4,26 @@
 
 #define MAX_DEPLOYMENT_ID 64
 
+static bool check_bearer_token(Str token, Error *err)
+{
+    return str_trim(token).len == token.len ||
+           fail(err, ERR_INVALID, "starts or ends with a space, which HTTP would drop");
+}
+
 bool check_api_key(const Settings *settings, Error *err)
 {
-    if (str_trim(settings->api_key).len != settings->api_key.len)
-        return fail(err, ERR_INVALID, "starts or ends with a space, which HTTP would drop");
-    return true;
+    return check_bearer_token(settings->api_key, err);
+}
+
+bool check_previous_api_key(const Settings *settings, Error *err)
+{
+    return check_bearer_token(settings->api_key_previous, err);
+}
+
+bool check_tls_key(const Settings *settings, Error *err)
+{
+    return settings->api_tls_cert_file.len ||
+           fail(err, ERR_INVALID, "means nothing without API_TLS_CERT_FILE");
 }
 
 bool check_deployment_id(const Settings *settings, Error *err)

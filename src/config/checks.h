@@ -4,6 +4,8 @@
 #include "config/settings.h"
 
 MUST_USE bool check_api_key(const Settings *settings, Error *err);
+MUST_USE bool check_previous_api_key(const Settings *settings, Error *err);
+MUST_USE bool check_tls_key(const Settings *settings, Error *err);
 MUST_USE bool check_deployment_id(const Settings *settings, Error *err);
 MUST_USE bool check_public_url(const Settings *settings, Error *err);
 MUST_USE bool check_retry_interval(const Settings *settings, Error *err);

@@ -87,8 +87,9 @@ static const char page_rules[] =
     "When it creates a store, Postern generates whichever of `API_KEY`, `API_JWT_SECRET` and\n"
     "`AES_ENCRYPTION_SECRET` you have not set, into `DATA_DIR/secrets.env` (mode 0600). Back that\n"
     "file up with the store. Your own settings override it, and `postern config list` does not\n"
-    "read it. Nothing is generated for an existing store: start-up stops without the AES secret,\n"
-    "and without an API key unless `API_AUTH=none`.\n";
+    "read it. For an existing store one is generated only to [replace\n"
+    "another](operations.md#changing-secrets): start-up stops without the AES secret, and without\n"
+    "an API key unless `API_AUTH=none`.\n";
 
 Str setting_with_default(Arena *arena, const Setting *setting)
 {

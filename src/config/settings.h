@@ -193,7 +193,9 @@ typedef struct {
     Str metrics_host;
     int64_t metrics_port; /* Or SETTING_OFF. */
     ApiAuth api_auth;
+    Str api_tls_cert_file, api_tls_key_file;
     Str api_key, api_jwt_secret, aes_encryption_secret;
+    Str api_key_previous, api_jwt_secret_previous, aes_encryption_secret_previous;
     Str portal_public_url;
     PortalSettings portal;
 

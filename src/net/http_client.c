@@ -133,6 +133,8 @@ HttpClient *http_client_new(Loop *loop, HttpClientOptions options)
     HttpClient *client = NEW(HttpClient);
     client->dialer =
         dialer_new(loop, options.guard, arena_copy(&client->arena, options.user_agent));
+    if (options.known_certificate.len)
+        tls_context_know(client->dialer.tls, arena_copy(&client->arena, options.known_certificate));
     client->origins.proxies = options.proxies;
     client->connections = connections_new(&client->dialer, options.max_connections);
     return client;

@@ -68,6 +68,7 @@ typedef struct {
     const ProxyRules *proxies;
     Str user_agent;
     size_t max_connections; /* Idle ones are closed to keep to it. The caller bounds its calls. */
+    Str known_certificate;  /* Optional: the SHA-256 of one to trust, whatever its names. */
 } HttpClientOptions;
 
 /* Paths of PEM files. Each may be NULL. */

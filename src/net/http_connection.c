@@ -3,9 +3,7 @@
 #include "net/http_head.h"
 #include "net/http_parser.h"
 
-#include <errno.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #define READ_SECONDS 10 /* For the head, and for each stride of the body. */
 #define BODY_STRIDE KIB(64)
@@ -42,7 +40,7 @@ typedef struct {
 typedef struct {
     Link link, queue_link;
     Connections *all;
-    int socket;
+    HttpSocket socket;
     State state;
     struct event readable, writable;
     Timer deadline;
@@ -115,7 +113,9 @@ static void end_exchange(Connection *connection)
     http_parser_free(&exchange->parser);
     arena_release(&exchange->arena);
 
-    *exchange = (Exchange){.request = {.arena = &exchange->arena, .loop = connection->all->loop}};
+    *exchange = (Exchange){.request = {.arena = &exchange->arena,
+                                       .loop = connection->all->loop,
+                                       .is_secure = connection->socket.tls != NULL}};
     http_parser_init(&exchange->parser, &exchange->request);
 }
 
@@ -126,7 +126,7 @@ static void close_connection(Connection *connection)
     event_del(&connection->readable);
     event_del(&connection->writable);
     timer_stop(&connection->deadline);
-    close(connection->socket);
+    http_socket_close(connection->socket);
     buf_free(&connection->unparsed);
     list_remove(&all->open, &connection->link);
     free(connection);
@@ -151,7 +151,7 @@ static void finish_reply(Connection *connection)
     bool may_be_sending = connection->exchange.parser.reached != PARSED_REQUEST;
     end_exchange(connection);
     if (is_last && may_be_sending) {
-        shutdown(connection->socket, SHUT_WR);
+        http_socket_end_writing(&connection->socket);
         event_add(&connection->readable, NULL);
         enter(connection, STATE_LINGERING, LINGER_TIME);
     } else if (is_last || connection->all->is_draining) {
@@ -165,16 +165,9 @@ static void finish_reply(Connection *connection)
 static void write_reply(Connection *connection)
 {
     struct iovec *unsent = connection->exchange.unsent;
-    ssize_t sent = sendmsg(connection->socket, &(struct msghdr){.msg_iov = unsent, .msg_iovlen = 2},
-                           MSG_NOSIGNAL);
-    if (sent < 0 && errno != EAGAIN) {
+    if (!http_socket_write(connection->socket, unsent)) {
         close_connection(connection);
         return;
-    }
-    for (size_t i = 0, left = MAX(sent, 0); i < 2 && left > 0; i++) {
-        size_t part = MIN(left, unsent[i].iov_len);
-        unsent[i] = (struct iovec){(char *)unsent[i].iov_base + part, unsent[i].iov_len - part};
-        left -= part;
     }
     if (unsent[0].iov_len + unsent[1].iov_len == 0) {
         finish_reply(connection);
@@ -218,10 +211,19 @@ void http_respond(HttpRequest *request, HttpReply reply)
 
 /* Reading. */
 
+static void tell_to_continue(Connection *connection)
+{
+    static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
+    struct iovec unsent[2] = {{(void *)go_on, sizeof go_on - 1}};
+    /* One with no room even for this has stopped reading, and no reply could follow a part of it.
+     */
+    if (!http_socket_write(connection->socket, unsent) || unsent[0].iov_len)
+        shutdown(connection->socket.fd, SHUT_RDWR);
+}
+
 /* False if the body is not to be read. */
 static bool admit(Connection *connection)
 {
-    static const Str go_on = STR_INIT("HTTP/1.1 100 Continue\r\n\r\n");
     Exchange *exchange = &connection->exchange;
     HttpParser *parser = &exchange->parser;
     const HttpIntakeOptions *options = &connection->all->options;
@@ -238,7 +240,7 @@ static bool admit(Connection *connection)
                !parser->expects_continue;
     }
     if (parser->expects_continue)
-        send(connection->socket, go_on.ptr, go_on.len, MSG_NOSIGNAL);
+        tell_to_continue(connection);
     return true;
 }
 
@@ -288,7 +290,7 @@ static void consume(Connection *connection, Str input)
 
 static void on_readable(evutil_socket_t socket, short what, void *arg)
 {
-    (void)what;
+    (void)socket, (void)what;
     Connection *connection = arg;
     State state = connection->state;
     /* Clients seldom speak out of turn, so the socket stays watched until one does. */
@@ -297,8 +299,8 @@ static void on_readable(evutil_socket_t socket, short what, void *arg)
         return;
     }
     char *input = connection->all->input;
-    ssize_t length = recv(socket, input, sizeof connection->all->input, 0);
-    if (length == 0 || (length < 0 && errno != EAGAIN))
+    ssize_t length = http_socket_read(connection->socket, input, sizeof connection->all->input);
+    if (length == SOCKET_ENDED)
         close_connection(connection);
     else if (length > 0 && state != STATE_LINGERING)
         consume(connection, (Str){input, length});
@@ -336,16 +338,16 @@ static void on_deadline(Timer *timer)
     send_reply(connection);
 }
 
-void connection_open(Connections *all, int socket)
+void connection_open(Connections *all, HttpSocket socket)
 {
     Connection *connection = NEW(Connection);
     connection->all = all;
     connection->socket = socket;
     connection->op = (Op){.home = all->loop, .resume = on_resumed};
     struct event_base *base = loop_base(all->loop);
-    event_assign(&connection->readable, base, socket, EV_READ | EV_PERSIST, on_readable,
+    event_assign(&connection->readable, base, socket.fd, EV_READ | EV_PERSIST, on_readable,
                  connection);
-    event_assign(&connection->writable, base, socket, EV_WRITE, on_writable, connection);
+    event_assign(&connection->writable, base, socket.fd, EV_WRITE, on_writable, connection);
     timer_init(&connection->deadline, all->loop, on_deadline);
     list_push(&all->open, &connection->link);
 
@@ -360,6 +362,6 @@ void connections_hang_up(Connections *all, bool busy_too)
     LIST_EACH(connection, &all->open, Connection, link) {
         bool has_begun = connection->exchange.parser.head_bytes > 0;
         if (busy_too || !has_begun)
-            shutdown(connection->socket, busy_too ? SHUT_RDWR : SHUT_RD);
+            shutdown(connection->socket.fd, busy_too ? SHUT_RDWR : SHUT_RD);
     }
 }

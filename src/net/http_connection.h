@@ -21,6 +21,6 @@ typedef struct Connections {
     char input[KIB(64)];
 } Connections;
 
-void connection_open(Connections *all, int socket);
+void connection_open(Connections *all, HttpSocket socket);
 /* Closes those that are between requests or, with `busy_too`, all. */
 void connections_hang_up(Connections *all, bool busy_too);

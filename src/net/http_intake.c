@@ -35,7 +35,7 @@ HttpIntake *http_intake_start(HttpIntakeOptions options)
 typedef struct {
     Op op;
     HttpIntake *intake;
-    int socket;
+    HttpSocket socket;
 } Arrival;
 
 static void on_arrival(Op *op)
@@ -45,11 +45,10 @@ static void on_arrival(Op *op)
     free(arrival);
 }
 
-void http_intake_adopt(HttpIntake *intake, int socket)
+void http_intake_adopt(HttpIntake *intake, HttpSocket socket)
 {
     Arrival *arrival = NEW(Arrival);
     *arrival = (Arrival){{.home = intake->connections.loop, .resume = on_arrival}, intake, socket};
-    ++*intake->connections.options.connections;
     op_complete(&arrival->op);
 }
 

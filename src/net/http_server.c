@@ -1,8 +1,8 @@
-/* The listening socket. It deals connections out to the intakes in turn. */
+/* The listening socket. It deals connections out to the intakes in turn, or to their greeters. */
 #include "net/http_server.h"
 
 #include "base/log.h"
-#include "net/http_intake.h"
+#include "net/http_greeter.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -11,6 +11,11 @@
 
 #define ACCEPT_PAUSE MILLIS(50)
 
+typedef struct {
+    HttpIntake *intake;
+    HttpGreeter *greeter; /* Only with TLS. */
+} Desk;
+
 struct HttpServer {
     HttpServerOptions options;
     int socket, port;
@@ -18,7 +23,8 @@ struct HttpServer {
     struct event *acceptable;
     Timer pause;
     LogThrottle pause_log;
-    HttpIntake **intakes;
+    TlsIdentity *identity; /* Or NULL. */
+    Desk *desks;
     size_t accepted;
     atomic_size_t connections;
 };
@@ -37,6 +43,17 @@ static void resume_accepting(Timer *timer)
     event_add(CONTAINER_OF(timer, HttpServer, pause)->acceptable, NULL);
 }
 
+static void deal_out(HttpServer *server, int fd)
+{
+    const Desk *desk = &server->desks[server->accepted++ % server->options.threads];
+    server->connections++;
+    if (desk->greeter)
+        http_greeter_adopt(desk->greeter,
+                           (HttpSocket){fd, tls_identity_accept(server->identity, fd)});
+    else
+        http_intake_adopt(desk->intake, (HttpSocket){.fd = fd});
+}
+
 static void on_acceptable(evutil_socket_t listener, short what, void *arg)
 {
     (void)what;
@@ -47,7 +64,7 @@ static void on_acceptable(evutil_socket_t listener, short what, void *arg)
     }
     int client = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (client >= 0)
-        http_intake_adopt(server->intakes[server->accepted++ % server->options.threads], client);
+        deal_out(server, client);
     else if (errno != EAGAIN && errno != ECONNABORTED)
         pause_accepting(server, strerror(errno));
 }
@@ -91,8 +108,14 @@ bool http_server_open(HttpServerOptions options, HttpServer **out, Error *err)
     if (fd < 0)
         return false;
 
+    TlsIdentity *identity = NULL;
+    if (options.tls.certificate && !tls_identity_open(options.tls, &identity, err)) {
+        close(fd);
+        return false;
+    }
     *out = NEW(HttpServer);
-    **out = (HttpServer){.options = options, .socket = fd, .port = port_of(fd)};
+    **out =
+        (HttpServer){.options = options, .socket = fd, .port = port_of(fd), .identity = identity};
     return true;
 }
 
@@ -114,9 +137,11 @@ void http_server_start(HttpServer *server, const HttpHandler *handler, void *app
 {
     size_t threads = server->options.threads;
     HttpIntakeOptions options = {handler, app, threads, &server->connections};
-    server->intakes = NEW_ARRAY(HttpIntake *, threads);
-    for (size_t i = 0; i < threads; i++)
-        server->intakes[i] = http_intake_start(options);
+    server->desks = NEW_ARRAY(Desk, threads);
+    for (Desk *desk = server->desks; desk < server->desks + threads; desk++) {
+        desk->intake = http_intake_start(options);
+        desk->greeter = server->identity ? http_greeter_start(desk->intake, options) : NULL;
+    }
     server->loop = loop_start("accept");
     loop_call(server->loop, start_accepting, server);
 }
@@ -138,10 +163,13 @@ void http_server_close(HttpServer *server, Micros deadline)
         loop_stop(server->loop);
     }
     close(server->socket);
+    for (size_t i = 0; i < started; i++) {
+        http_greeter_stop(server->desks[i].greeter);
+        http_intake_begin_drain(server->desks[i].intake, deadline);
+    }
     for (size_t i = 0; i < started; i++)
-        http_intake_begin_drain(server->intakes[i], deadline);
-    for (size_t i = 0; i < started; i++)
-        http_intake_free(server->intakes[i]);
-    free(server->intakes);
+        http_intake_free(server->desks[i].intake);
+    tls_identity_free(server->identity);
+    free(server->desks);
     free(server);
 }

@@ -1,4 +1,4 @@
-/* http_server.h: serves HTTP/1.1 on its own loops, with a limit on every size and every wait.
+/* http_server.h: serves HTTP/1.1, plain or in TLS, with a limit on every size and every wait.
  * Ownership: a request is the server's. It lives until it has been answered, even if the client
  * has gone, and the handler must not touch it after http_respond(). */
 #pragma once
@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/loop.h"
 #include "base/strmap.h"
+#include "net/tls_identity.h"
 
 typedef struct HttpServer HttpServer;
 
@@ -17,7 +18,8 @@ typedef struct {
     const StrPair *headers;
     size_t header_count;
     Str body;
-    void *context; /* The handler's. */
+    bool is_secure; /* It came through TLS. */
+    void *context;  /* The handler's. */
 } HttpRequest;
 
 /* Any thread, until the request is answered. Case is ignored; the zero Str means absent. */
@@ -61,9 +63,11 @@ typedef struct {
     int port; /* 0: any that is free. */
     size_t threads;
     size_t max_connections;
+    IdentityFiles tls; /* With no certificate, it speaks plain HTTP. */
 } HttpServerOptions;
 
-/* Binds the port, so that a clash is found early. Clients wait until http_server_start(). */
+/* Binds the port, and reads any certificate, so that a fault is found early. Clients wait until
+ * http_server_start(). */
 MUST_USE bool http_server_open(HttpServerOptions options, HttpServer **out, Error *err);
 int http_server_port(const HttpServer *server);
 void http_server_start(HttpServer *server, const HttpHandler *handler, void *app);

@@ -3,10 +3,10 @@
 Outbound *outbound_new(Loop *loop, const OutboundRules *rules, size_t max_connections)
 {
     HttpClientOptions webhooks = {rules->guard, rules->webhook_proxies, rules->user_agent,
-                                  max_connections};
+                                  .max_connections = max_connections};
     /* The two keep idle connections apart, and together must not use up the descriptors. */
     HttpClientOptions services = {rules->guard, rules->service_proxies, rules->user_agent,
-                                  howmany(max_connections, 8)};
+                                  .max_connections = howmany(max_connections, 8)};
     Outbound *outbound = NEW(Outbound);
     *outbound = (Outbound){
         .loop = loop,

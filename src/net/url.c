@@ -173,9 +173,9 @@ Str url_resolve(Arena *arena, Str text, Str reference)
     return url;
 }
 
-Str url_of_server(Arena *arena, Str host, int port)
+Str url_of_server(Arena *arena, bool is_secure, Str host, int port)
 {
     if (str_contains(host, STR(":")))
         host = ARENA_CONCAT(arena, STR("["), host, STR("]"));
-    return arena_printf(arena, "http://%.*s:%d", STR_ARG(host), port);
+    return arena_printf(arena, "http%s://%.*s:%d", is_secure ? "s" : "", STR_ARG(host), port);
 }

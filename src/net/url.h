@@ -16,7 +16,8 @@ MUST_USE bool url_parse(Arena *arena, Str text, Url *url);
 bool url_uses_tls(const Url *url);
 Str url_host_header(const Url *url); /* The authority, less the port if that is the scheme's own. */
 
-Str url_of_server(Arena *arena, Str host, int port); /* Such as http://[::1]:3333 */
+/* Such as http://[::1]:3333 */
+Str url_of_server(Arena *arena, bool is_secure, Str host, int port);
 
 /* Makes the reference absolute. The zero Str unless the text is an http or https URL. */
 Str url_resolve(Arena *arena, Str text, Str reference);

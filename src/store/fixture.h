@@ -14,15 +14,20 @@ static DataDir data_dir;
 static Store *store;
 static Error err;
 
-static inline bool try_open(Str secret)
+static inline bool try_open_with(EncryptionSecrets secrets)
 {
     Str url = str_from(getenv("POSTGRES_URL"));
     Str unique = str_from(strrchr(folder, ' ') + 1);
     store = NULL;
     if (url.len)
-        return postgres_store_open((PostgresOptions){url, unique, secret, HOURS(1)}, &store, &err);
+        return postgres_store_open((PostgresOptions){url, unique, secrets, HOURS(1)}, &store, &err);
     CHECK(data_dir_lock(arena, str_from(folder), &data_dir, &err));
-    return sqlite_store_open(&data_dir, secret, &store, &err);
+    return sqlite_store_open(&data_dir, secrets, &store, &err);
+}
+
+static inline bool try_open(Str secret)
+{
+    return try_open_with((EncryptionSecrets){.current = secret});
 }
 
 static inline void close_store(void)

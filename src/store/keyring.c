@@ -2,26 +2,37 @@
 
 #include "base/json_writer.h"
 
-#define SALT_BYTES 16
 #define PROOF_CONTEXT STR("key proof")
 
-KeyRecord keyring_create(Keyring *keyring, Arena *arena, Str secret)
+Keyring keyring_derive(EncryptionSecrets secrets, Str salt)
 {
-    KeyRecord record = {.id = 1, .salt = random_bytes(arena, SALT_BYTES)};
-    *keyring = (Keyring){record.id, cipher_derive_key(secret, record.salt)};
-    record.proof = cipher_seal(arena, &keyring->key, PROOF_CONTEXT, STR(""));
-    return record;
+    Keyring keyring = {.keys[0] = cipher_derive_key(secrets.current, salt), .count = 1};
+    if (secrets.previous.len)
+        keyring.keys[keyring.count++] = cipher_derive_key(secrets.previous, salt);
+    return keyring;
 }
 
-bool keyring_unlock(Keyring *keyring, const KeyRecord *record, Str secret, Error *err)
+/* Returns the key that fits, or NULL. */
+static const CipherKey *open_with_any(const Keyring *keyring, Arena *arena, Str context, Str sealed,
+                                      Str *plain)
 {
-    *keyring = (Keyring){record->id, cipher_derive_key(secret, record->salt)};
+    for (size_t i = 0; i < keyring->count; i++)
+        if (cipher_open(arena, &keyring->keys[i], context, sealed, plain))
+            return &keyring->keys[i];
+    return NULL;
+}
+
+Str keyring_prove(const Keyring *keyring, Arena *arena)
+{
+    return cipher_seal(arena, keyring->keys, PROOF_CONTEXT, STR(""));
+}
+
+const CipherKey *keyring_find(const Keyring *keyring, Str proof)
+{
     Arena scratch = {0};
-    Str plain;
-    bool right = cipher_open(&scratch, &keyring->key, PROOF_CONTEXT, record->proof, &plain);
+    const CipherKey *key = open_with_any(keyring, &scratch, PROOF_CONTEXT, proof, &(Str){0});
     arena_release(&scratch);
-    return right || fail(err, ERR_INVALID,
-                         "AES_ENCRYPTION_SECRET is not the secret that this store was made with");
+    return key;
 }
 
 static Str context_of(Arena *arena, const Destination *destination)
@@ -29,25 +40,32 @@ static Str context_of(Arena *arena, const Destination *destination)
     return ARENA_CONCAT(arena, destination->tenant_id, STR("\0"), destination->id);
 }
 
-Str keyring_seal(const Keyring *keyring, Arena *arena, const Destination *destination)
+Str keyring_seal(StoreKey key, Arena *arena, const Destination *destination)
 {
     JsonOut secrets = json_new_object(arena);
     json_add_strmap(secrets, "config", destination->config);
     json_add_strmap(secrets, "credentials", destination->credentials);
     json_add_strmap(secrets, "delivery_metadata", destination->delivery_metadata);
-    return cipher_seal(arena, &keyring->key, context_of(arena, destination), json_write(secrets));
+    return cipher_seal(arena, key.key, context_of(arena, destination), json_write(secrets));
 }
 
-bool keyring_open(const Keyring *keyring, Arena *arena, int64_t key_id, Str sealed,
-                  Destination *destination, Error *err)
+static bool decrypt(const Keyring *keyring, Arena *arena, const Destination *destination,
+                    Str sealed, Str *plain, Error *err)
+{
+    return open_with_any(keyring, arena, context_of(arena, destination), sealed, plain) ||
+           fail(err, ERR_INTERNAL,
+                "the secrets of destination \"%.*s\" of tenant \"%.*s\" do not decrypt",
+                STR_ARG(destination->id), STR_ARG(destination->tenant_id));
+}
+
+bool keyring_open(const Keyring *keyring, Arena *arena, Str sealed, Destination *destination,
+                  Error *err)
 {
     Arena scratch = {0};
     Str plain;
     Json *secrets;
-    bool opened =
-        key_id == keyring->key_id &&
-        cipher_open(&scratch, &keyring->key, context_of(&scratch, destination), sealed, &plain) &&
-        json_parse(&scratch, plain, &secrets, err);
+    bool opened = decrypt(keyring, &scratch, destination, sealed, &plain, err) &&
+                  json_parse(&scratch, plain, &secrets, err);
     if (opened) {
         destination->config = json_to_strmap(arena, json_field(secrets, "config"));
         destination->credentials = json_to_strmap(arena, json_field(secrets, "credentials"));
@@ -55,6 +73,15 @@ bool keyring_open(const Keyring *keyring, Arena *arena, int64_t key_id, Str seal
             json_to_strmap(arena, json_field(secrets, "delivery_metadata"));
     }
     arena_release(&scratch);
-    return opened || fail(err, ERR_INTERNAL, "the secrets of destination \"%.*s\" do not decrypt",
-                          STR_ARG(destination->id));
+    return opened;
+}
+
+bool keyring_reseal(const Keyring *keyring, Arena *arena, const Destination *destination,
+                    Str *sealed, Error *err)
+{
+    Str plain;
+    if (!decrypt(keyring, arena, destination, *sealed, &plain, err))
+        return false;
+    *sealed = cipher_seal(arena, keyring->keys, context_of(arena, destination), plain);
+    return true;
 }

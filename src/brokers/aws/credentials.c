@@ -21,7 +21,8 @@ void aws_credentials_init(AwsCredentials *credentials, const Outbound *outbound,
                           const ProxyRules *proxies, void (*fetch)(AwsCredentials *credentials))
 {
     const OutboundRules *rules = outbound->rules;
-    HttpClientOptions options = {rules->guard, proxies, rules->user_agent, MAX_CONNECTIONS};
+    HttpClientOptions options = {rules->guard, proxies, rules->user_agent,
+                                 .max_connections = MAX_CONNECTIONS};
     *credentials = (AwsCredentials){
         .fetch = fetch, .loop = outbound->loop, .http = http_client_new(outbound->loop, options)};
 }

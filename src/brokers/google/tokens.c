@@ -56,7 +56,8 @@ Tokens *tokens_from_metadata_server(const Outbound *outbound, Str host)
     const OutboundRules *rules = outbound->rules;
     Tokens *tokens = tokens_new(outbound);
     tokens->direct = http_client_new(
-        outbound->loop, (HttpClientOptions){rules->guard, &proxy_never, rules->user_agent, 1});
+        outbound->loop,
+        (HttpClientOptions){rules->guard, &proxy_never, rules->user_agent, .max_connections = 1});
     tokens->url = ARENA_CONCAT(&tokens->arena, STR("http://"), host,
                                STR("/computeMetadata/v1/instance/service-accounts/default/token"));
     return tokens;

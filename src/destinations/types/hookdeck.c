@@ -80,8 +80,8 @@ static bool read_source_id(Arena *arena, Str token, Str *id, Error *err)
 
 static HttpResponse ask_about_source(const OutboundRules *rules, Arena *arena, Str id, Str token)
 {
-    BlockingHttp *http = blocking_http_new(
-        (HttpClientOptions){rules->guard, rules->service_proxies, rules->user_agent, 1});
+    BlockingHttp *http = blocking_http_new((HttpClientOptions){
+        rules->guard, rules->service_proxies, rules->user_agent, .max_connections = 1});
     HttpCall call = {
         .arena = arena,
         .method = "GET",

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "net/ip.h"
+#include "net/tls_identity.h"
 #include "net/tls_trust.h"
 
 #include <openssl/err.h>
@@ -16,6 +17,7 @@
 
 struct TlsContext {
     SSL_CTX *settings;
+    Str known_fingerprint;
     Map tickets;
     List by_age; /* Of Ticket, oldest first. */
 };
@@ -112,6 +114,20 @@ bool tls_context_load(TlsContext *context, const TlsFiles *files, Error *err)
     return (SSL_CTX_use_PrivateKey_file(settings, files->key, SSL_FILETYPE_PEM) &&
             SSL_CTX_check_private_key(settings)) ||
            fail_to_load(err, files->key, "the certificate's key, as PEM with no passphrase,");
+}
+
+static int verify_unless_known(X509_STORE_CTX *chain, void *arg)
+{
+    const TlsContext *context = arg;
+    return certificate_has_fingerprint(X509_STORE_CTX_get0_cert(chain),
+                                       context->known_fingerprint) ||
+           X509_verify_cert(chain) > 0;
+}
+
+void tls_context_know(TlsContext *context, Str fingerprint)
+{
+    context->known_fingerprint = fingerprint;
+    SSL_CTX_set_cert_verify_callback(context->settings, verify_unless_known, context);
 }
 
 static void free_ticket(MapNode *node)

@@ -223,18 +223,22 @@ static const StoreOps postgres_ops = {
 static const HistoryLayout layout = {.matched_ids =
                                          "json_array_elements_text(r.matched_ids::json)"};
 
-static bool prepare_schema(PostgresStore *self, Str schema, Str secret, Error *err)
+static bool prepare_schema(PostgresStore *self, Str schema, EncryptionSecrets secrets, Error *err)
 {
     Db *db = db_pool_begin(self->sql.pool, MIGRATION_TIMEOUT, err);
     if (!db)
         return false;
     postgres_migrate(db, schema);
-    sql_store_unlock(&self->sql, db, secret);
+    bool needs_rekey = keys_unlock(db, secrets, &self->sql.keyring);
     Rows row = db_query(db, "SELECT current_database()::text", NO_ARGS);
     Str database = rows_next(&row) ? row_copy(&row, &self->arena) : STR("");
     if (!db_pool_end(self->sql.pool, db, err))
         return false;
     log_info("store opened", LOG_STR("database", database), LOG_STR("schema", schema));
+    if (needs_rekey)
+        log_warn(
+            "the store still needs AES_ENCRYPTION_SECRET_PREVIOUS: once every node has the new "
+            "secret, run \"postern rekey\"");
     return true;
 }
 
@@ -258,7 +262,7 @@ bool postgres_store_open(PostgresOptions options, Store **out, Error *err)
     self->sql.removal = &postgres_removal;
     self->sql.pool = db_pool_new(MAX_POOLED_CONNECTIONS, postgres_open, &self->target);
     if (!postgres_await(&self->target, err) ||
-        !prepare_schema(self, schema, options.encryption_secret, err)) {
+        !prepare_schema(self, schema, options.encryption_secrets, err)) {
         close_store(&self->sql.store);
         return fail_within(err, "POSTGRES_URL");
     }

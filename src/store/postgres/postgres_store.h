@@ -1,10 +1,12 @@
 /* postgres_store.h: the store that any number of nodes can share. */
 #pragma once
 
+#include "store/keyring.h"
 #include "store/store.h"
 
 typedef struct {
-    Str url, deployment_id, encryption_secret;
+    Str url, deployment_id;
+    EncryptionSecrets encryption_secrets;
     Micros lease; /* How long a silent node keeps the deliveries that it holds. */
 } PostgresOptions;
 

@@ -15,6 +15,8 @@
 /* Times are microseconds since 1970, by the clock of the node that wrote them. */
 static const char *const first_version[] = {
     "CREATE TABLE keys (id bigint PRIMARY KEY, salt bytea NOT NULL, proof bytea NOT NULL)",
+    /* Reading this keeps a rekey from retiring that key until the transaction ends. */
+    "CREATE VIEW active_key AS SELECT * FROM keys ORDER BY id DESC LIMIT 1 FOR KEY SHARE",
 
     "CREATE TABLE tenants (id" ID " PRIMARY KEY, version" INT ", epoch" INT ","
     " created_at" INT ", updated_at" INT ", metadata" TEXT ", controls" TEXT ")",
@@ -153,6 +155,30 @@ static void check_server(Db *db)
     db_fail(db, &err);
 }
 
+static bool has_migrations_table(Db *db, Str schema_name)
+{
+    return db_query_int(
+        db, "SELECT count(*) FROM pg_tables WHERE schemaname = $1 AND tablename = 'migrations'",
+        ARGS(SQL_STR(schema_name)), 0);
+}
+
+static size_t read_version(Db *db)
+{
+    size_t version = db_query_int(db, "SELECT max(version) FROM migrations", NO_ARGS, 0);
+    if (version > COUNT_OF(migrations)) {
+        Error err;
+        error_set(&err, ERR_INVALID, NEWER_SCHEMA_FORMAT, version, COUNT_OF(migrations));
+        db_fail(db, &err);
+    }
+    return version;
+}
+
+size_t postgres_schema_version(Db *db, Str schema_name)
+{
+    check_server(db);
+    return has_migrations_table(db, schema_name) ? read_version(db) : 0;
+}
+
 /* Each is created only if missing, since even IF NOT EXISTS needs the right to create. */
 static void create_if_missing(Db *db, Str schema_name)
 {
@@ -164,10 +190,7 @@ static void create_if_missing(Db *db, Str schema_name)
         db_query_built(db, &sql);
         arena_release(&scratch);
     }
-    if (!db_query_int(db,
-                      "SELECT count(*) FROM pg_tables WHERE schemaname = $1"
-                      " AND tablename = 'migrations'",
-                      name, 0))
+    if (!has_migrations_table(db, schema_name))
         db_query(db, "CREATE TABLE migrations (version int PRIMARY KEY, applied_at timestamptz)",
                  NO_ARGS);
 }
@@ -178,13 +201,7 @@ void postgres_migrate(Db *db, Str schema_name)
     db_query(db, "SELECT pg_advisory_xact_lock($1)", ARGS(SQL_INT((int64_t)str_hash(schema_name))));
     create_if_missing(db, schema_name);
 
-    size_t version = db_query_int(db, "SELECT max(version) FROM migrations", NO_ARGS, 0);
-    if (version > COUNT_OF(migrations)) {
-        Error err;
-        error_set(&err, ERR_INVALID, NEWER_SCHEMA_FORMAT, version, COUNT_OF(migrations));
-        db_fail(db, &err);
-    }
-    for (; version < COUNT_OF(migrations); version++) {
+    for (size_t version = read_version(db); version < COUNT_OF(migrations); version++) {
         for (const char *const *statement = migrations[version]; *statement; statement++)
             db_query(db, *statement, NO_ARGS);
         db_query(db, "INSERT INTO migrations VALUES ($1, now())",

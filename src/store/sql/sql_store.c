@@ -11,25 +11,6 @@ static SqlStore *self_of(Store *store)
     return CONTAINER_OF(store, SqlStore, store);
 }
 
-void sql_store_unlock(SqlStore *self, Db *db, Str secret)
-{
-    Arena scratch = {0};
-    Error err;
-    Rows row = db_query(db, "SELECT id, salt, proof FROM keys ORDER BY id DESC LIMIT 1", NO_ARGS);
-    if (rows_next(&row)) {
-        KeyRecord record = {.id = row_int(&row)};
-        record.salt = row_str(&row);
-        record.proof = row_str(&row);
-        if (!keyring_unlock(&self->keyring, &record, secret, &err))
-            db_fail(db, &err);
-    } else {
-        KeyRecord record = keyring_create(&self->keyring, &scratch, secret);
-        db_run(db, "INSERT INTO keys VALUES ($1, $2, $3)",
-               ARGS(SQL_INT(record.id), SQL_BLOB(record.salt), SQL_BLOB(record.proof)));
-    }
-    arena_release(&scratch);
-}
-
 /* Health is the committer's to judge, and it may be idle. */
 static bool note_failure(SqlStore *self, const Error *err)
 {

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "store/committer.h"
-#include "store/keyring.h"
 #include "store/sql/db_pool.h"
 #include "store/sql/history.h"
+#include "store/sql/keys.h"
 #include "store/sql/removal.h"
 #include "store/store.h"
 
@@ -27,9 +27,6 @@ typedef struct {
     DbPool *pool;
     Committer *committer;
 } SqlStore;
-
-/* In the caller's transaction: checks the secret against the stored key, or stores a first one. */
-void sql_store_unlock(SqlStore *self, Db *db, Str secret);
 
 /* A pooled transaction that should be quick: if it times out, the store is unwell. */
 MUST_USE Db *sql_store_begin(Store *store, Error *err);

@@ -1,6 +1,7 @@
 #include "store/sql/tenants.h"
 
 #include "base/json_writer.h"
+#include "store/sql/keys.h"
 
 #include <ctype.h>
 
@@ -37,9 +38,10 @@ static void read_destination(Rows *row, const Keyring *keyring, Arena *arena, De
     arena_release(&scratch);
 
     Error err;
-    int64_t key_id = row_int(row);
-    if (!keyring_open(keyring, arena, key_id, row_str(row), out, &err))
-        db_fail(row->db, &err);
+    if (keyring_open(keyring, arena, row_str(row), out, &err))
+        return;
+    keys_active(row->db, keyring); /* If this node was left behind by a rekey, that is the cause. */
+    db_fail(row->db, &err);
 }
 
 static void load_destinations(Db *db, const Keyring *keyring, Tenant *tenant)
@@ -50,7 +52,7 @@ static void load_destinations(Db *db, const Keyring *keyring, Tenant *tenant)
                  " coalesce(disabled_at, $1), topics, filter, metadata, controls, enablings,"
                  " (SELECT parked_at FROM lanes"
                  "  WHERE lane = d.lane AND enablings = d.enablings),"
-                 " (SELECT recovered_at FROM lanes WHERE lane = d.lane), key_id, sealed"
+                 " (SELECT recovered_at FROM lanes WHERE lane = d.lane), sealed"
                  " FROM destinations d WHERE tenant_id = $2 ORDER BY created_at, lane",
                  ARGS(SQL_INT(TIME_NONE), SQL_STR(tenant->id)));
     while (rows_next(&rows)) {
@@ -160,6 +162,7 @@ static void delete_tenant(Db *db, const Tenant *tenant)
 static LaneId save_destination(Db *db, const Keyring *keyring, const Destination *destination)
 {
     Arena scratch = {0};
+    StoreKey key = keys_active(db, keyring);
     LaneId lane = db_query_int(
         db,
         "INSERT INTO destinations (tenant_id, id, type, created_at, version, updated_at,"
@@ -174,8 +177,8 @@ static LaneId save_destination(Db *db, const Keyring *keyring, const Destination
              SQL_INT(destination->updated_at), SQL_INT(destination->disabled_at),
              SQL_INT(TIME_NONE), SQL_STR(json_from_strlist(&scratch, destination->topics)),
              SQL_STR(json_text(&scratch, destination->filter)),
-             SQL_STR(json_from_strmap(&scratch, destination->metadata)), SQL_INT(keyring->key_id),
-             SQL_BLOB(keyring_seal(keyring, &scratch, destination)),
+             SQL_STR(json_from_strmap(&scratch, destination->metadata)), SQL_INT(key.id),
+             SQL_BLOB(keyring_seal(key, &scratch, destination)),
              SQL_STR(controls_to_json(&scratch, &destination->controls)),
              SQL_INT(destination->enablings)),
         0);

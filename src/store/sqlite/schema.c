@@ -13,6 +13,7 @@ static const char *const migrations[] = {
     "CREATE TABLE store (id BLOB, last_seq INT NOT NULL) STRICT;"
     "INSERT INTO store VALUES (NULL, 0);"
     "CREATE TABLE keys (id INTEGER PRIMARY KEY, salt BLOB NOT NULL, proof BLOB NOT NULL) STRICT;"
+    "CREATE VIEW active_key AS SELECT * FROM keys ORDER BY id DESC LIMIT 1;"
     "CREATE TABLE probe (filler BLOB NOT NULL) STRICT;"
 
     "CREATE TABLE tenants ("
@@ -114,7 +115,7 @@ static void leave_untouched(Db *db)
         sqlite3_db_config(sqlite_handle(db), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 }
 
-static bool read_version(Db *db, size_t *version, Error *err)
+bool schema_read_version(Db *db, size_t *version, Error *err)
 {
     db_begin(db, TIME_NEVER);
     *version = db_query_int(db, "PRAGMA user_version", NO_ARGS, 0);
@@ -133,7 +134,7 @@ static bool read_version(Db *db, size_t *version, Error *err)
 bool schema_prepare(Db *db, Error *err)
 {
     size_t version;
-    if (!read_version(db, &version, err)) {
+    if (!schema_read_version(db, &version, err)) {
         leave_untouched(db);
         return false;
     }
@@ -157,7 +158,7 @@ bool schema_prepare(Db *db, Error *err)
 bool schema_mark_as_copy(Db *db, Error *err)
 {
     size_t version;
-    return read_version(db, &version, err) &&
+    return schema_read_version(db, &version, err) &&
            sqlite_configure(db, "UPDATE store SET id = NULL", err);
 }
 

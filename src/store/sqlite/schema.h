@@ -3,6 +3,9 @@
 
 #include "store/sqlite/sqlite_db.h"
 
+/* 0 for an empty file. It fails for one that is newer, or is not a Postern store. */
+MUST_USE bool schema_read_version(Db *db, size_t *version, Error *err);
+
 /* Prepares the writing connection, and brings the file up to this version. One that is newer, or
  * is not a Postern store, is refused without a write. */
 MUST_USE bool schema_prepare(Db *db, Error *err);

@@ -211,17 +211,17 @@ static bool open_reader(void *context, Db **out, Error *err)
     return false;
 }
 
-static bool open_main_file(SqliteStore *self, Str secret, Error *err)
+static bool open_main_file(SqliteStore *self, EncryptionSecrets secrets, Error *err)
 {
     if (!sqlite_open(self->paths.store, DB_WRITE, &self->db, err) || !schema_prepare(self->db, err))
         return false;
     db_begin(self->db, TIME_NEVER);
-    sql_store_unlock(&self->sql, self->db, secret);
+    keys_unlock(self->db, secrets, &self->sql.keyring);
     deliveries_recover(self->db);
     return db_end(self->db, err);
 }
 
-bool sqlite_store_open(const DataDir *dir, Str encryption_secret, Store **out, Error *err)
+bool sqlite_store_open(const DataDir *dir, EncryptionSecrets secrets, Store **out, Error *err)
 {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* Or every allocation takes one global lock. */
 
@@ -238,8 +238,7 @@ bool sqlite_store_open(const DataDir *dir, Str encryption_secret, Store **out, E
     self->sql.removal = &removal_ops;
     self->sql.pool = db_pool_new(MAX_READERS, open_reader, &self->paths);
     self->claim_readers = pool_new("claims", CLAIM_READER_THREADS);
-    if (!open_main_file(self, encryption_secret, err) ||
-        !indexer_start(self->paths, &self->indexer, err) ||
+    if (!open_main_file(self, secrets, err) || !indexer_start(self->paths, &self->indexer, err) ||
         !writer_open(self->db, self->indexer, dir->index_path, &self->writer, err)) {
         close_store(&self->sql.store);
         return fail_within(err, "cannot open %s", dir->store_path);
