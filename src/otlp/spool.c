@@ -12,7 +12,8 @@ static void take(RecordSink *sink, const Record *borrowed)
     Record *record = record_copy(borrowed);
     pthread_mutex_lock(&spool->lock);
     list_push(&spool->records, &record->link);
-    size_t count = spool->count = spool->records.count;
+    size_t count = spool->records.count;
+    spool->count = count;
     bool rings = !spool->is_ringing && (count == 1 || count == spool->batch_size);
     spool->is_ringing |= rings;
     pthread_mutex_unlock(&spool->lock);

@@ -21,9 +21,9 @@ static inline void meter_count(Metric metric, Labels labels)
     meter_add(metric, labels, 1);
 }
 
-/* Has it set its gauges, from memory, before each reading. NULL ends that, and once this has
+/* Has the function set gauges, from memory, before each reading. NULL ends that, and once this has
  * returned it is not running. */
-void meter_observe_with(void (*observer)(void *context), void *context);
+void meter_observe_with(void (*function)(void *context), void *context);
 
 /* One series, as it stood. */
 typedef struct {
