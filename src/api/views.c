@@ -131,7 +131,10 @@ Str view_attempt(Arena *arena, const Attempt *attempt, const Event *event, Str d
     if (!attempt->succeeded)
         add_str_if_any(out, "cause", attempt->cause);
     add_raw_if_any(out, "response_data", attempt->response_data);
-    json_add_int(out, "latency_ms", attempt->latency_ms);
+    if (attempt->latency_ms >= 0) /* An imported one may have none. */
+        json_add_int(out, "latency_ms", attempt->latency_ms);
+    else
+        json_add_null(out, "latency_ms");
     json_add_int(out, "attempt_number", attempt->number);
     json_add_bool(out, "manual", attempt->manual);
     json_add_str(out, "destination_type", attempt->destination_type);

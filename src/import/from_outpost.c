@@ -54,6 +54,11 @@ static bool note_state(Run *run, Str state, Error *err)
     return bulk_write_notes(run->bulk, NOTES_ON_IMPORT, (StrMap){&(StrPair){STATE, state}, 1}, err);
 }
 
+static bool check_source_is_stopped(const Run *run, RetryQueue *queue, Error *err)
+{
+    return !run->options.finalize || retry_queue_await_quiet(queue, err);
+}
+
 /* The log is surveyed before the tenants are read, so no row that this run takes from it can name a
  * destination that is too new to be known. */
 static bool copy(Run *run, RetryQueue *queue, Error *err)
@@ -64,7 +69,8 @@ static bool copy(Run *run, RetryQueue *queue, Error *err)
               census_load(&run->census, run->bulk, err) &&
               (!run->log || (import_history(run, &surveys.attempts, err) &&
                              import_history(run, &surveys.events, err))) &&
-              import_retries(run, queue, err);
+              /* Again, since an empty queue shows nothing. */
+              check_source_is_stopped(run, queue, err) && import_retries(run, queue, err);
     arena_release(&surveys.arena);
     return ok;
 }
@@ -74,7 +80,7 @@ bool outpost_import(ImportOptions options, ImportSummary *summary, Error *err)
     Run run = {.options = options, .summary = summary};
     RetryQueue queue = {.source = options.source};
     bool ok = keyspace_open(options.source->redis, &queue.keyspace, err) &&
-              (!options.finalize || retry_queue_await_quiet(&queue, err)) &&
+              check_source_is_stopped(&run, &queue, err) &&
               open_log(options.source, &run.log, err) &&
               bulk_begin(options.store, &run.bulk, err) && note_state(&run, BEGUN, err) &&
               copy(&run, &queue, err) && (!options.finalize || note_state(&run, FINALIZED, err));

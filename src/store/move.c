@@ -91,13 +91,14 @@ static bool may_be_used(Move *move, const DataDir *dir)
 bool move_is_due(const DataDir *from, PostgresOptions to, bool *is_due, Error *err)
 {
     Move move = {0};
-    *is_due = may_be_used(&move, from);
-    bool ok = !*is_due || connect_target(&move, to, err);
-    if (ok && *is_due) {
+    bool ok = connect_target(&move, to, err);
+    if (ok) {
         db_begin(move.to, clock_monotonic() + LOOK_TIMEOUT);
-        *is_due = db_query_int(move.to, "SELECT to_regclass('tenants') IS NULL", NO_ARGS, true) ||
-                  !is_used(move.to);
+        bool is_empty =
+            db_query_int(move.to, "SELECT to_regclass('tenants') IS NULL", NO_ARGS, true) ||
+            !is_used(move.to);
         ok = db_end(move.to, err) || fail_within(err, "POSTGRES_URL");
+        *is_due = ok && is_empty && may_be_used(&move, from);
     }
     end_move(&move);
     return ok;

@@ -38,22 +38,20 @@ static bool end(OutpostLog *log, Db *db, Error *err)
 
 /* Opening. */
 
-#define HAS_COLUMN(table, column)                                          \
-    "EXISTS (SELECT FROM pg_class c JOIN pg_attribute ON attrelid = c.oid" \
-    " WHERE relnamespace = n.oid AND relname = '" table "' AND attname = '" column "')"
-
-/* By its columns, since Postern's own tables have the same names, and may come first on the path.
- */
-static const char
-    find_schema[] = "SELECT quote_ident(nspname), " HAS_COLUMN("events", "matched_destination_ids") " AND " HAS_COLUMN(
-        "attempts", "destination_type") ", " HAS_COLUMN("attempts",
-                                                        "latency_ms") " FROM pg_namespace n "
-                                                                      "WHERE " HAS_COLUMN("attempt"
-                                                                                          "s",
-                                                                                          "event_"
-                                                                                          "data") " ORDER BY nspname = ANY (SELECT trim(name, ' \"') FROM pg_settings,"
-                                                                                                  "  regexp_split_to_table(replace(reset_val, '$user', current_user), ',') name"
-                                                                                                  "  WHERE pg_settings.name = 'search_path') DESC, nspname LIMIT 1";
+/* By its columns, since Postern's own tables have the same names and may come first on the path.
+ * Of several, the one on the session's own path. */
+static const char find_schema[] =
+    "SELECT quote_ident(nspname),"
+    " ARRAY['events.matched_destination_ids', 'attempts.destination_type'] <@ columns,"
+    " 'attempts.latency_ms' = ANY (columns)"
+    " FROM (SELECT nspname, array_agg(relname || '.' || attname) AS columns"
+    "  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+    "  JOIN pg_attribute ON attrelid = c.oid"
+    "  WHERE relname IN ('events', 'attempts') GROUP BY nspname) found"
+    " WHERE 'attempts.event_data' = ANY (columns)"
+    " ORDER BY nspname IN (SELECT trim(item, ' \"') FROM pg_settings,"
+    "  regexp_split_to_table(replace(reset_val, '$user', current_user), ',') item"
+    "  WHERE name = 'search_path') DESC, nspname LIMIT 1";
 
 static bool find_tables(OutpostLog *log, Error *err)
 {
@@ -158,7 +156,8 @@ static const char latest_attempts[] =
     "  AND destination_id || '' = ids ->> 2 AND time <= " TIME(
         "$4") "  ORDER BY time DESC, id DESC LIMIT 1) latest ORDER BY n";
 
-/* An event may have no row of its own, and an old one does not say where it went. */
+/* An event may have no row of its own, and an old one does not say where it went. A latency that
+ * was not recorded is negative. */
 static const char page_format[] =
     "SELECT place, time, id, bytes, tenant_id, event_id, topic, event_time, eligible_for_retry,"
     " array_to_json(coalesce("
@@ -256,7 +255,7 @@ static bool read_page(OutpostLog *log, const char *statement, SqlArgs args, LogP
                       Error *err)
 {
     Sql sql = {.arena = &page->arena};
-    sql_add(&sql, page_format, log->has_latency ? "latency_ms" : "0", statement);
+    sql_add(&sql, page_format, log->has_latency ? "coalesce(latency_ms, -1)" : "-1", statement);
     ARENA_APPEND(sql.arena, sql.values, sql.count, SQL_INT(PAGE_ROWS));
     ARENA_APPEND(sql.arena, sql.values, sql.count, SQL_INT(PAGE_BYTES));
     for (size_t i = 0; i < args.count; i++)
