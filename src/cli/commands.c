@@ -6,6 +6,7 @@ const Command *const all_commands[] = {
     &listen_command,
     &config_command,
     &backup_command,
+    &import_command,
     &rekey_command,
     &replay_command,
     &dead_letters_command,

@@ -11,6 +11,7 @@ extern const Command serve_command;
 extern const Command listen_command;
 extern const Command config_command;
 extern const Command backup_command;
+extern const Command import_command;
 extern const Command rekey_command;
 extern const Command replay_command;
 extern const Command dead_letters_command;

@@ -4,16 +4,16 @@
 #include "base/json_writer.h"
 #include "base/thread.h"
 #include "cli/listeners.h"
+#include "cli/stores.h"
 #include "cli/wiring.h"
-#include "config/secrets.h"
 #include "deliver/retry.h"
+#include "import/from_outpost.h"
 #include "otlp/exporter.h"
 #include "schedule/memory_schedule.h"
 #include "schedule/redis_schedule.h"
 #include "store/cleaner.h"
 #include "store/rekey.h"
 #include "store/sqlite/disk_watch.h"
-#include "store/sqlite/sqlite_store.h"
 
 #include <sys/resource.h>
 
@@ -79,24 +79,14 @@ static bool rekey(Store *store, Error *err)
     return true;
 }
 
-static bool open_embedded_store(Node *node, Error *err)
+static bool start_store(Node *node, Error *err)
 {
-    Settings *settings = node->settings;
-    if (!data_dir_lock(&node->arena, settings->data_dir, &node->data_dir, err) ||
-        !secrets_complete(settings, !node->data_dir.has_store, err) ||
-        !sqlite_store_open(&node->data_dir, wire_encryption(settings), &node->store, err))
+    if (!open_store(&node->arena, node->settings, &node->data_dir, &node->store, err))
         return false;
-    log_info("store opened", LOG_TEXT("path", node->data_dir.store_path));
-    return !settings->aes_encryption_secret_previous.len || rekey(node->store, err);
-}
-
-static bool open_store(Node *node, Error *err)
-{
-    const Settings *settings = node->settings;
-    if (!settings->postgres_url.len)
-        return open_embedded_store(node, err);
-    return secrets_require(settings, err) &&
-           postgres_store_open(wire_postgres(settings), &node->store, err);
+    outpost_warn_if_unimported(node->store, node->settings->postgres_url);
+    bool must_rekey =
+        node->data_dir.store_path && node->settings->aes_encryption_secret_previous.len;
+    return !must_rekey || rekey(node->store, err);
 }
 
 static bool open_schedule(Node *node, Error *err)
@@ -150,7 +140,7 @@ static bool start_work(Node *node, Error *err)
         log_info("SERVICE=log has nothing to do: attempts are stored as they are made");
         return true;
     }
-    if (!open_store(node, err) || !open_schedule(node, err))
+    if (!start_store(node, err) || !open_schedule(node, err))
         return false;
     node->catalog = catalog_new(node->store, CATALOG_BYTES);
     EngineOptions options = {
