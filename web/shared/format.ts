@@ -23,6 +23,15 @@ export const formatCount = (count: number): string => whole.format(count);
 export const formatCompact = (count: number): string => compact.format(count);
 export const formatTime = (time: string | number): string => moment.format(new Date(time));
 
+/** Today's have no date, and this year's no year. */
+export function formatShortTime(time: string): string {
+  const [at, now] = [new Date(time), new Date()];
+  if (at.getFullYear() !== now.getFullYear()) return formatTime(time);
+  const clock = at.toLocaleTimeString(LOCALE, { hourCycle: "h23" });
+  if (at.toDateString() === now.toDateString()) return clock;
+  return `${at.toLocaleDateString(LOCALE, { month: "short", day: "numeric" })}, ${clock}`;
+}
+
 /** A rare failure must not read as none, nor a rare success as all. */
 export function formatPercent(fraction: number): string {
   if (fraction > 0 && fraction < 0.001) return "<0.1%";

@@ -9,7 +9,7 @@ export interface Place {
   query: URLSearchParams;
 }
 
-/** In a pattern such as "/events/:id", each parameter is decoded and passed on, in order. */
+/** A pattern is a regular expression, in which each "/:name" is decoded and passed on. */
 export type Route = [pattern: string, page: (...parameters: string[]) => VNode];
 
 let base = "";
@@ -48,7 +48,7 @@ export function changeQuery(changes: Query): void {
 
 /** The decoded parameters, if the path fits the pattern. */
 export function match(pattern: string, path: string): string[] | undefined {
-  const found = path.match(`^${pattern.replaceAll(/:\w+/g, "([^/]+)")}$`);
+  const found = path.match(`^${pattern.replaceAll(/\/:\w+/g, "/([^/]+)")}$`);
   try {
     return found?.slice(1).map(decodeURIComponent);
   } catch {
@@ -68,17 +68,25 @@ export function Routes({ routes, otherwise }: { routes: Route[]; otherwise: VNod
 interface LinkProps {
   to: string;
   class?: string;
+  /** Names a link that shows only an icon. */
+  label?: string;
   isCurrent?: boolean;
   children: ComponentChildren;
 }
 
-export function Link({ to, isCurrent, ...rest }: LinkProps) {
+export function Link({ to, label, isCurrent, ...rest }: LinkProps) {
   function follow(event: MouseEvent) {
     if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
     navigate(to);
   }
   return (
-    <a href={hrefOf(to)} onClick={follow} aria-current={isCurrent ? "page" : undefined} {...rest} />
+    <a
+      href={hrefOf(to)}
+      onClick={follow}
+      aria-label={label}
+      aria-current={isCurrent ? "page" : undefined}
+      {...rest}
+    />
   );
 }

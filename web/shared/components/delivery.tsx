@@ -42,9 +42,13 @@ export function isUnfinished({ state }: Delivery): boolean {
   return state === "queued" || state === "scheduled" || state === "retrying";
 }
 
-export function DeliveryBadge({ of: { state, reason } }: { of: Delivery }) {
-  const [label, tone] = reason && reason in HELD_FOR ? ["Held", "info" as const] : STATES[state];
-  return <Badge tone={tone}>{label}</Badge>;
+export function describeState({ state, reason }: Delivery): [label: string, tone: Tone] {
+  return reason && reason in HELD_FOR ? ["Held", "info"] : STATES[state];
+}
+
+export function DeliveryBadge({ of, count }: { of: Delivery; count?: number }) {
+  const [label, tone] = describeState(of);
+  return <Badge tone={tone}>{count ? `${count} ${label.toLowerCase()}` : label}</Badge>;
 }
 
 /** Why it stands where it does, and what comes next. Nothing for one that was delivered. */

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useId } from "preact/hooks";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { Icon } from "./icon";
 
 export interface Option<Value extends string = string> {
@@ -137,6 +137,11 @@ interface SearchProps {
 
 /** Searches on Enter, and when it is emptied. */
 export function Search({ label, value, onSearch }: SearchProps) {
+  // Not a prop of the input, or each refresh of the page would undo what is being typed.
+  const input = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => {
+    if (input.current) input.current.value = value;
+  }, [value]);
   function submit(event: Event & { currentTarget: HTMLFormElement }) {
     event.preventDefault();
     onSearch(String(new FormData(event.currentTarget).get("text")).trim());
@@ -150,7 +155,7 @@ export function Search({ label, value, onSearch }: SearchProps) {
         name="text"
         aria-label={label}
         placeholder={label}
-        defaultValue={value}
+        ref={input}
         onInput={(event) => event.currentTarget.value || onSearch("")}
       />
     </form>

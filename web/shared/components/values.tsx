@@ -1,6 +1,6 @@
 // Small ways to show a value.
 import type { ComponentChildren } from "preact";
-import { formatRelative, formatTime } from "../format";
+import { formatRelative, formatShortTime, formatTime } from "../format";
 import { CopyButton } from "./button";
 import type { Tone } from "./states";
 
@@ -8,10 +8,18 @@ export function Badge({ tone, children }: { tone: Tone; children: ComponentChild
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-export function Time({ at, isRelative }: { at: string; isRelative?: boolean }) {
+interface TimeProps {
+  at: string;
+  isRelative?: boolean;
+  /** For a column of them. */
+  isShort?: boolean;
+}
+
+export function Time({ at, isRelative, isShort }: TimeProps) {
+  const absolute = isShort ? formatShortTime : formatTime;
   return (
     <time dateTime={at} title={at}>
-      {isRelative ? formatRelative(at) : formatTime(at)}
+      {isRelative ? formatRelative(at) : absolute(at)}
     </time>
   );
 }
