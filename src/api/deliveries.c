@@ -1,11 +1,14 @@
-/* Where an event's deliveries stand, and why; and calling off those that are scheduled. */
+/* Where the deliveries of an event or a destination stand, and why; and calling off those that are
+ * scheduled. */
 #include "api/handlers.h"
 
 #include "api/audit.h"
+#include "api/cursor.h"
+#include "api/paging.h"
 #include "api/views.h"
 #include "deliver/terms.h"
 #include "store/jobs.h"
-#include "store/progress.h"
+#include "store/lane_listing.h"
 
 #define MOST_NAMESAKES 100
 
@@ -97,7 +100,91 @@ bool list_deliveries(Call *call, Error *err)
     return ok;
 }
 
-/* Tenants can share an id, and a guess would call off another's event. */
+bool summarize_deliveries(Call *call, const Event *event, Arena *arena, Str *json, Error *err)
+{
+    Store *store = call->services->store;
+    DeliveryProgress *deliveries;
+    size_t count;
+    Tenant *loaded = NULL;
+    if (!progress_of_event(store, event, arena, &deliveries, &count, err) ||
+        (!call->tenant && !store_load_tenant(store, event->tenant_id, &loaded, err)))
+        return false;
+    Context context = {event, loaded ? loaded : call->tenant, call->services->settings,
+                       clock_wall()};
+    JsonOut list = json_new_array(arena);
+    for (size_t i = 0; i < count; i++)
+        add_progress(json_add_object(list, NULL), &context, &deliveries[i]);
+    *json = json_write(list);
+    tenant_release(loaded);
+    return true;
+}
+
+/* Those of one destination. */
+
+static bool read_fate(Call *call, Fate *fate)
+{
+    static const struct {
+        Str state;
+        Fate fate;
+    } states[] = {
+        {STR_INIT(""), FATE_WAITING},
+        {STR_INIT("pending"), FATE_WAITING},
+        {STR_INIT("failed"), FATE_FAILED},
+        {STR_INIT("skipped"), FATE_SKIPPED},
+        {STR_INIT("cancelled"), FATE_CANCELLED},
+    };
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
+        *fate = states[i].fate;
+        if (str_eq(query_get(call->query, "state"), states[i].state))
+            return true;
+    }
+    call_refuse_parameter(call, "state", "must be one of: [pending failed skipped cancelled]");
+    return false;
+}
+
+static void add_listed(Call *call, JsonOut out, const ListedDelivery *item)
+{
+    JsonOut event = json_add_object(out, "event");
+    json_add_str(event, "id", item->event.id);
+    json_add_str(event, "topic", item->event.topic);
+    json_add_time(event, "time", item->event.time);
+    Context context = {&item->event, call->tenant, call->services->settings, clock_wall()};
+    add_progress(out, &context, &item->progress);
+    json_add_int(out, "attempts", item->progress.attempts);
+}
+
+bool list_destination_deliveries(Call *call, Error *err)
+{
+    static const ListKind kind = {"delivery", "", .default_limit = 100, .max_limit = 1000};
+    Destination destination;
+    Page asked;
+    Fate fate;
+    if (!find_named_destination(call, &destination, err) || !read_fate(call, &fate) ||
+        !page_open(call, &kind, &asked, err))
+        return false;
+    if (asked.backwards || asked.request.ascending)
+        return fail(err, ERR_BAD_REQUEST, "this list has one order, and only a 'next' cursor");
+
+    LaneQuery query = {destination.lane, fate, asked.request.after, asked.request.limit};
+    LanePage page;
+    if (!lane_listing_read(call->services->store, &query, call->arena, &page, err))
+        return false;
+    JsonOut body = json_new_object(call->arena);
+    JsonOut models = json_add_array(body, "models");
+    for (size_t i = 0; i < page.count; i++) {
+        page.items[i].progress.destination_id = destination.id;
+        add_listed(call, json_add_object(models, NULL), &page.items[i]);
+    }
+    JsonOut pagination = json_add_object(body, "pagination");
+    json_add_int(pagination, "limit", (int64_t)query.limit);
+    if (page.more)
+        json_add_str(pagination, "next", cursor_encode(call->arena, kind.name, page.next));
+    else
+        json_add_null(pagination, "next");
+    return call_reply(call, 200, json_write(body));
+}
+
+/* Calling off. Tenants can share an id, and a guess would call off another's event. */
 static bool check_tenant_is_clear(Call *call, const Event *event, Error *err)
 {
     if (query_get(call->query, "tenant_id").len)

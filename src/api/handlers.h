@@ -70,7 +70,11 @@ MUST_USE bool find_named_event(Call *call, bool with_data, Event *event, Error *
 
 /* deliveries.c */
 bool list_deliveries(Call *call, Error *err);
+bool list_destination_deliveries(Call *call, Error *err);
 bool cancel_schedule(Call *call, Error *err);
+/* Where each of them stands, without its attempts. */
+MUST_USE bool summarize_deliveries(Call *call, const Event *event, Arena *arena, Str *json,
+                                   Error *err);
 
 /* jobs.c */
 bool start_replay(Call *call, Error *err);

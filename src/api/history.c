@@ -91,20 +91,25 @@ bool list_events(Call *call, Error *err)
 {
     Page page;
     LogQuery query = {.with_data = true};
+    StrList include;
     EventPage found;
     if (!open_list(call, &event_list, &page, &query, err) ||
+        !call_query_list(call, "include", &include, err) ||
         !call_query_list(call, "id", &query.ids, err) ||
         !store_list_events(call->services->store, &query, call->arena, &found, err))
         return false;
 
-    for (size_t i = 0; i < found.count && page_has_room(&page); i++) {
+    bool ok = true, with_deliveries = str_list_has(include, STR("deliveries"));
+    for (size_t i = 0; ok && i < found.count && page_has_room(&page); i++) {
         const Event *event = &found.events[i];
         Arena scratch = {0};
+        Str deliveries = {0};
+        ok = !with_deliveries || summarize_deliveries(call, event, &scratch, &deliveries, err);
         page_add(&page, (Position){event->time, event->id, event->seq},
-                 view_event(&scratch, event));
+                 view_event(&scratch, event, deliveries));
         arena_release(&scratch);
     }
-    return call_reply(call, 200, page_finish(&page, found.more));
+    return ok && call_reply(call, 200, page_finish(&page, found.more));
 }
 
 bool find_named_event(Call *call, bool with_data, Event *event, Error *err)
@@ -124,7 +129,7 @@ bool get_event(Call *call, Error *err)
 {
     Event event;
     return find_named_event(call, true, &event, err) &&
-           call_reply(call, 200, view_event(call->arena, &event));
+           call_reply(call, 200, view_event(call->arena, &event, (Str){0}));
 }
 
 /* Attempts. */

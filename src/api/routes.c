@@ -47,6 +47,8 @@ static const ApiRoute routes[] = {
     {"PUT", DESTINATION("/resume"), ACCESS_TENANT, WORK_WRITE, .run = resume_destination},
     {"POST", DESTINATION("/test"), ACCESS_TENANT, WORK_READ, .run = send_test_event},
 
+    {"GET", DESTINATION("/deliveries"), ACCESS_TENANT, WORK_HISTORY,
+     .run = list_destination_deliveries},
     {"GET", DESTINATION("/attempts"), ACCESS_TENANT, WORK_HISTORY, .run = list_attempts},
     {"GET", DESTINATION("/attempts/:attempt_id"), ACCESS_TENANT, WORK_HISTORY, .run = get_attempt},
     {"GET", API("/attempts"), ACCESS_TENANT, WORK_HISTORY, .run = list_attempts},

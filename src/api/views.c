@@ -113,10 +113,12 @@ static void fill_event(JsonOut out, const Event *event, EventDetail detail)
         json_add_raw(out, "data", event->data);
 }
 
-Str view_event(Arena *arena, const Event *event)
+Str view_event(Arena *arena, const Event *event, Str deliveries)
 {
     JsonOut out = json_new_object(arena);
     fill_event(out, event, WITH_DESTINATIONS);
+    if (deliveries.len)
+        json_add_raw(out, "deliveries", deliveries);
     return json_write(out);
 }
 

@@ -15,7 +15,7 @@ Str view_destination(Arena *arena, const Registry *registry, const Destination *
 /* For that last argument, which may otherwise be empty. */
 Str view_health(Arena *arena, const LaneProgress *progress, const Terms *terms);
 
-Str view_event(Arena *arena, const Event *event);
+Str view_event(Arena *arena, const Event *event, Str deliveries); /* JSON, or empty. */
 
 /* Shows the response and the payload if they were loaded. `event` may be NULL, and `destination`,
  * which is JSON, may be empty. */

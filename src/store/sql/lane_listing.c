@@ -40,9 +40,9 @@ static void add_rows(const Listing *listing, Rows rows)
         item.progress.attempts = (int)row_int(&rows);
         item.progress.reason = row_copy(&rows, arena);
         Str key = row_str(&rows);
-        page->next = (Position){
-            item.progress.due, key.len ? ARENA_CONCAT(arena, BLOCKED_MARK, key) : UNBLOCKED,
-            item.event.seq};
+        page->next = (Position){item.progress.due,
+                                key.len ? ARENA_CONCAT(arena, BLOCKED_MARK, key) : UNBLOCKED,
+                                item.event.seq};
         item.event.id = row_copy(&rows, arena);
         item.event.topic = row_copy(&rows, arena);
         item.event.time = row_int(&rows);
@@ -120,6 +120,7 @@ bool lane_listing_read(Store *store, const LaneQuery *query, Arena *arena, LaneP
     *page = (LanePage){0};
     Db *db = sql_store_begin(store, err);
     if (db)
-        (query->fate == FATE_WAITING ? list_waiting : list_ended)(&(Listing){db, query, arena, page});
+        (query->fate == FATE_WAITING ? list_waiting
+                                     : list_ended)(&(Listing){db, query, arena, page});
     return db && sql_store_end(store, db, err);
 }
