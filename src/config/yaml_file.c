@@ -8,6 +8,7 @@
 
 #define MAX_DEPTH 32
 #define MAX_NODES 20000
+#define NO_BREAK_SPACE STR("\xc2\xa0")
 
 typedef struct {
     Arena *arena;
@@ -44,6 +45,25 @@ static bool is_indented_with_tab(Str text, size_t line)
     return text.len && text.ptr[strspn(text.ptr, " ")] == '\t';
 }
 
+/* Text copied from a web page has them, and to YAML they are letters. Gives 0 if there is none. */
+static size_t line_with_no_break_space(Str text, size_t last_line)
+{
+    for (size_t line = 1; line <= last_line && text.len; line++) {
+        const char *start = str_cut(&text, '\n').ptr;
+        Str unquoted = {start, strcspn(start, "#\"'\n")};
+        if (str_contains(unquoted, NO_BREAK_SPACE))
+            return line;
+    }
+    return 0;
+}
+
+static bool fail_no_break_space(const Reader *reader, size_t line, Error *err)
+{
+    return fail(err, ERR_INVALID,
+                "%s:%zu: invalid YAML: replace its no-break space with a plain one", reader->path,
+                line);
+}
+
 /* libyaml's messages are fixed texts, so they cannot quote a secret. */
 static bool fail_syntax(const Reader *reader, const yaml_parser_t *parser, Error *err)
 {
@@ -53,6 +73,9 @@ static bool fail_syntax(const Reader *reader, const yaml_parser_t *parser, Error
     if (is_indented_with_tab(reader->text, line))
         return fail(err, ERR_INVALID, "%s:%zu: invalid YAML: indent with spaces, not tabs",
                     reader->path, line);
+    size_t pasted_line = line_with_no_break_space(reader->text, line);
+    if (pasted_line)
+        return fail_no_break_space(reader, pasted_line, err);
     if (parser->context)
         return fail(err, ERR_INVALID, "%s:%zu: invalid YAML: %s (%s, line %zu)", reader->path, line,
                     parser->problem, parser->context, parser->context_mark.line + 1);
@@ -134,6 +157,8 @@ static bool add_member(Reader *reader, const yaml_node_t *owner, const yaml_node
                        "a key must be text; put a value that starts with {{ in quotes", err);
     size_t line = key->start_mark.line + 1;
     Str name = arena_copy(reader->arena, scalar_text(key));
+    if (str_contains(name, NO_BREAK_SPACE))
+        return fail_no_break_space(reader, line, err);
     Member *member = MAP_FIND(&members->by_name, name, Member, node);
     if (member && member->owner == owner && member->value != value)
         return fail(err, ERR_INVALID, "%s:%zu: %s is already set on line %zu", reader->path, line,
