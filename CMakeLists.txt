@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(postern VERSION 0.1.0 LANGUAGES C)
 
 include(cmake/compiler.cmake)
+include(cmake/openapi.cmake)
 include(cmake/web.cmake)
 
 find_package(PkgConfig REQUIRED)
@@ -62,6 +63,7 @@ add_layer(publish deliver)
 add_layer(sources publish)
 add_layer(api sources)
 target_sources(api PRIVATE ${WEB_ASSETS})
+embed_openapi(api)
 add_layer(import destinations redis store)
 add_layer(cli api otlp import)
 

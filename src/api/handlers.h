@@ -26,6 +26,9 @@ void answer_portal(Call *call);
 void answer_console(Call *call);
 void answer_asset(Call *call);
 
+/* openapi.c */
+void answer_openapi(Call *call);
+
 /* schemas.c */
 bool list_topics(Call *call, Error *err);
 bool list_destination_types(Call *call, Error *err);

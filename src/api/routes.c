@@ -22,6 +22,7 @@ static const ApiRoute routes[] = {
     {"GET", API("/healthz"), ACCESS_PUBLIC, WORK_ON_LOOP, .start = answer_healthz},
     {"GET", API("/livez"), ACCESS_PUBLIC, WORK_ON_LOOP, .start = answer_livez},
 
+    {"GET", API("/openapi.json"), ACCESS_PUBLIC, WORK_ON_LOOP, .start = answer_openapi},
     {"GET", API("/topics"), ACCESS_TENANT, WORK_READ, .run = list_topics},
     {"GET", API("/destination-types"), ACCESS_TENANT, WORK_READ, .run = list_destination_types},
     {"GET", API("/destination-types/:type"), ACCESS_TENANT, WORK_READ, .run = get_destination_type},

@@ -99,8 +99,9 @@ def owner(tenant):
     return Estate(tenant)
 
 
-def test_only_the_probes_need_no_credential(api, owner):
-    assert [route.path for route in ROUTES if route.access == "PUBLIC"] == ["/healthz", "/livez"]
+def test_only_the_probes_and_the_apis_description_need_no_credential(api, owner):
+    public = [route.path for route in ROUTES if route.access == "PUBLIC"]
+    assert public == ["/healthz", "/livez", "/openapi.json"]
     for route in ROUTES:
         if route.access != "PUBLIC":
             path, body = next(requests_for(route, owner.ids))
