@@ -9,7 +9,7 @@ SOAK = --thorough -n0 -s tests/e2e/soak/test_soak.py
 RABBITMQ_4 := $(abspath build/rabbitmq4)
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
-.PHONY: all deps test-deps run test test-brokers test-cluster test-outpost test-faults soak soak-planted test-sanitized test-threads test-amqp-slow unit-tests check lint format bench clean
+.PHONY: all deps test-deps run test test-brokers test-cluster test-outpost test-go-sdk test-faults soak soak-planted test-sanitized test-threads test-amqp-slow unit-tests check lint format bench clean
 
 all:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
@@ -63,6 +63,14 @@ soak: test-deps
 soak-planted: test-deps
 	@scripts/build-planted build/planted
 	SOAK_ROUNDS=1 SOAK_PLANTED=1 POSTERN=$(abspath build/planted/out/postern) $(TOOLS)/pytest $(SOAK)
+
+# The SDK needs a newer Go than Debian 12 has. If there is none, micromamba installs one.
+test-go-sdk: test-deps
+	@$(MAKE) --no-print-directory all
+	@command -v go >/dev/null || test -d build/go || micromamba create -qy -p $(abspath build/go) -c conda-forge go-nocgo
+	@mkdir -p build/go-journey && cp tests/e2e/go/* build/go-journey/
+	cd build/go-journey && PATH="$$PATH:$(abspath build/go/bin)" go build -mod=mod -buildvcs=false
+	GO_JOURNEY=$(abspath build/go-journey/journey) $(PYTEST) -n 0 -k go_journey
 
 test-sanitized: test-deps
 	@$(MAKE) --no-print-directory check BUILD=build/asan CMAKE_FLAGS=-DSANITIZE=address,undefined
