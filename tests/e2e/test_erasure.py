@@ -1,6 +1,5 @@
 """DELETE /tenants/{t}?erase=true."""
 
-import json
 import random
 
 import pytest
@@ -17,8 +16,8 @@ def erase(server, tenant):
     wait_until(lambda: len(server.logged("tenant erased")) > before, "the erasure to end")
 
 
-def add_dead_letter(stored, name, tenant):
-    body = json.dumps({"tenant_id": tenant.id})
+def add_dead_letter(stored, name, tenant, rest="}"):
+    body = f'{{"tenant_id" : "{tenant.id}"{rest}'
     stored.sql(
         f"INSERT INTO dead_letters VALUES ('{name}', '{name}', 1, 1, true, '', '', '', '', '',"
         f" '{{}}', '{body}')"
@@ -30,7 +29,9 @@ def test_all_of_one_tenant_goes_even_what_is_in_flight(server, new_tenant, recei
     tenant, other = new_tenant(), new_tenant()
     server.stop()
     add_dead_letter(stored, "its", tenant)
+    add_dead_letter(stored, "its-cut-short", tenant, ', "data": {"na')
     add_dead_letter(stored, "others", other)
+    add_dead_letter(stored, "others-cut-short", other, f', "data": {{"partner": "{tenant.id}"')
     sink = receiver.endpoint()
     server.start(OPERATOR_EVENTS_TOPICS="attempt.success", OPERATOR_EVENTS_HTTP_URL=sink.url)
     other.add_webhook().attempt_once(id="others")
@@ -57,7 +58,7 @@ def test_all_of_one_tenant_goes_even_what_is_in_flight(server, new_tenant, recei
     assert stored.count("events WHERE tenant_id = ''") == 2
     assert stored.count("pending WHERE lane > 0") == 0
     assert stored.count("heads") == stored.count("jobs") == 0
-    assert stored.sql("SELECT id FROM dead_letters") == ["others"]
+    assert stored.sql("SELECT id FROM dead_letters ORDER BY id") == ["others", "others-cut-short"]
 
 
 def test_it_must_be_asked_for_exactly_and_works_after_a_plain_delete(server, api, tenant):
@@ -78,7 +79,7 @@ def test_one_that_a_crash_cut_short_goes_on_and_spares_a_namesake(server, api, n
     api.delete(tenant.path).expect(200)
     new_tenant(tenant.id).add_webhook().attempt_once(id="new")
     server.crash()
-    stored.sql("INSERT INTO erasures SELECT tenant_id, 1, seq, 0 FROM events WHERE id = 'old'")
+    stored.sql("INSERT INTO erasures SELECT tenant_id, 1, seq, 0, 0 FROM events WHERE id = 'old'")
     server.start()
     wait_until(lambda: server.logged("tenant erased"), "the erasure to end")
     assert ids(tenant.events()) == ["new"]

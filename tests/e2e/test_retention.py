@@ -7,14 +7,6 @@ from support.waiting import wait_until
 
 pytestmark = pytest.mark.own_server
 
-TWO_DAYS = 2 * 24 * 3600 * 10**6
-
-
-def age_everything(stored):
-    stored.sql(f"UPDATE events SET accepted_at = accepted_at - {TWO_DAYS}")
-    if stored.is_shared:
-        stored.sql(f"UPDATE taken_ids SET taken_at = taken_at - {TWO_DAYS}")
-
 
 @pytest.mark.core
 def test_old_events_go_whole_and_one_that_waits_goes_only_when_finished(server, tenant, stored):
@@ -25,7 +17,7 @@ def test_old_events_go_whole_and_one_that_waits_goes_only_when_finished(server, 
     live.attempt_once(id="old")
     tenant.publish(id="skipped", destination_id=disabled.id)
     server.stop()
-    age_everything(stored)
+    stored.age_events()
     stored.sql("INSERT INTO lanes (lane) VALUES (999)")
     stored.sql("INSERT INTO tallies VALUES ('lapsed', 1, 1)")
     server.start()
@@ -50,7 +42,7 @@ def test_nothing_is_left_behind_and_no_sequence_number_comes_again(server, tenan
     webhook.wait_for_attempts(20)
     server.stop()
     last = int(stored.sql("SELECT max(seq) FROM attempts")[0])
-    age_everything(stored)
+    stored.age_events()
     server.start(LOG_RETENTION_DAYS=1)
     wait_until(lambda: stored.history_rows() == 0, "every row to go")
     server.restart()
@@ -82,7 +74,7 @@ def test_the_space_is_used_again(server, tenant, stored):
         webhook.wait_for_attempts(40)
         server.stop()
         sizes.append((server.data_dir / "postern.db").stat().st_size)
-        age_everything(stored)
+        stored.age_events()
         server.start(LOG_RETENTION_DAYS=1)
         wait_until(lambda: stored.history_rows() == 0, "every row to go")
     assert sizes[1] < sizes[0] * 1.1

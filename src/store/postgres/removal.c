@@ -11,7 +11,6 @@
 
 #define EVENT_BYTES "octet_length(data) + octet_length(metadata) + " EVENT_OVERHEAD
 #define ATTEMPT_BYTES "octet_length(response_data) + " ATTEMPT_OVERHEAD
-#define NOW "(extract(epoch FROM clock_timestamp()) * 1e6)::bigint"
 
 /* Measuring. */
 
@@ -30,7 +29,7 @@ static void count_new_rows(Db *db, void *arg)
 {
     Usage *usage = arg;
     Rows row = db_query(db,
-                        "SELECT bytes, counted_to, seen_to, " NOW " - seen_at,"
+                        "SELECT bytes, counted_to, seen_to, " POSTGRES_NOW " - seen_at,"
                         " greatest((SELECT max(seq) FROM events), (SELECT max(seq) FROM attempts))"
                         " FROM history_size FOR UPDATE",
                         NO_ARGS);
@@ -47,7 +46,8 @@ static void count_new_rows(Db *db, void *arg)
         counted_to = last;
     }
     if (counted_to == seen_to && newest > seen_to)
-        db_send(db, "UPDATE history_size SET seen_to = $1, seen_at = " NOW, ARGS(SQL_INT(newest)));
+        db_send(db, "UPDATE history_size SET seen_to = $1, seen_at = " POSTGRES_NOW,
+                ARGS(SQL_INT(newest)));
 
     if (has_settled && counted_to < seen_to)
         usage->again_in = 0;
@@ -160,7 +160,7 @@ const RemovalOps postgres_removal = {
     .batch_events = BATCH_EVENTS,
     .event_bytes = EVENT_BYTES " + (SELECT coalesce(sum(" ATTEMPT_BYTES "), 0) FROM attempts"
                                " WHERE event = e.seq)",
-    .events_by_tenant = "events e CROSS JOIN LATERAL (SELECT e.*) i",
+    .events_by_tenant = "events e CROSS JOIN LATERAL (SELECT e.tenant_id, e.time, e.id, e.seq) i",
     .measure = measure,
     .remove = remove_events,
     .cut_off = cut_off,

@@ -6,4 +6,6 @@
 
 #include "store/sql/removal.h"
 
+#define POSTGRES_NOW "(extract(epoch FROM clock_timestamp()) * 1e6)::bigint"
+
 extern const RemovalOps postgres_removal;

@@ -110,7 +110,7 @@ static const char *const first_version[] = {
     /* Reading a row of this keeps the event from being removed until the transaction ends. */
     "CREATE VIEW pinned_events AS SELECT seq FROM events FOR KEY SHARE",
     "CREATE TABLE erasures (tenant_id" ID " PRIMARY KEY, asked_at" INT ", last_event" INT ","
-    " last_lane" INT ")",
+    " last_lane" INT ", ended_at" INT ")",
     "CREATE TABLE history_size (is_only boolean PRIMARY KEY DEFAULT true CHECK (is_only),"
     " bytes" ZERO ", counted_to" ZERO ", seen_to" ZERO ", seen_at" ZERO ")",
     "INSERT INTO history_size DEFAULT VALUES",

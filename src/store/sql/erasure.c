@@ -8,6 +8,9 @@
 
 #define LETTERS_PER_STEP 100
 #define LOOK_INTERVAL MILLIS(25)
+/* A publish that was in hand at the deletion may be stored after the erasure has ended. So the
+ * request stays for a last look, later than any transaction can last. */
+#define LAST_LOOK_DELAY SECONDS(60)
 
 /* The request. */
 
@@ -28,8 +31,8 @@ static void write_request(Db *db, void *arg)
     Seq last_event = request->ops->cut_off(db, tenant->id);
     db_send(
         db,
-        "INSERT INTO erasures AS old VALUES ($1, $2, $3, $4) ON CONFLICT (tenant_id) DO UPDATE"
-        " SET asked_at = $2, last_event = $3,"
+        "INSERT INTO erasures AS old VALUES ($1, $2, $3, $4, 0) ON CONFLICT (tenant_id) DO UPDATE"
+        " SET asked_at = $2, last_event = $3, ended_at = 0,"
         "  last_lane = CASE WHEN $4 > old.last_lane THEN $4 ELSE old.last_lane END",
         ARGS(SQL_STR(tenant->id), SQL_INT(clock_wall()), SQL_INT(last_event), SQL_INT(last_lane)));
 }
@@ -48,7 +51,7 @@ static bool is_over(Store *store, Str tenant_id)
     Db *db = sql_store_begin(store, &err);
     if (!db)
         return false;
-    bool found = db_query_int(db, "SELECT 1 FROM erasures WHERE tenant_id = $1",
+    bool found = db_query_int(db, "SELECT 1 FROM erasures WHERE tenant_id = $1 AND ended_at = 0",
                               ARGS(SQL_STR(tenant_id)), false);
     return sql_store_end(store, db, &err) && !found;
 }
@@ -83,37 +86,66 @@ static void begin_stage(Erasure *erasure, ErasureStage stage)
     erasure->after = (Position){.time = TIME_NONE};
 }
 
-static bool take_request(Erasure *erasure, Error *err)
+static Micros time_to_last_look(Micros ended_at)
 {
+    Micros passed = clock_wall() - ended_at;
+    return passed < 0 ? 0 : MAX(LAST_LOOK_DELAY - passed, 0); /* The clock may have gone back. */
+}
+
+/* New requests come before last looks. */
+static bool take_request(Erasure *erasure, Micros *again_in, Error *err)
+{
+    erasure_free(erasure);
     Db *db = sql_store_begin(erasure->store, err);
     if (!db)
         return false;
     Rows row = db_query(db,
-                        "SELECT tenant_id, asked_at, last_event, last_lane FROM erasures"
-                        " ORDER BY asked_at LIMIT 1",
+                        "SELECT tenant_id, asked_at, last_event, last_lane, ended_at FROM erasures"
+                        " ORDER BY ended_at, asked_at LIMIT 1",
                         NO_ARGS);
-    bool found = rows_next(&row);
-    if (found) {
+    *again_in = TIME_NEVER;
+    if (rows_next(&row)) {
         erasure->tenant_id = row_copy(&row, &erasure->arena);
         erasure->asked_at = row_int(&row);
         erasure->last_event = row_int(&row);
         erasure->last_lane = row_int(&row);
+        Micros ended_at = row_int(&row);
+        erasure->is_last_look = ended_at != 0;
+        *again_in = time_to_last_look(ended_at);
     }
     if (!sql_store_end(erasure->store, db, err))
         return false;
-    if (found)
-        begin_stage(erasure, ERASING_DEAD_LETTERS);
+    if (*again_in == 0)
+        begin_stage(erasure, erasure->is_last_look ? ERASING_EVENTS : ERASING_DEAD_LETTERS);
     return true;
+}
+
+/* Being cut short or wrongly encoded is what makes many a dead letter. */
+static bool malformed_body_names(Str body, Str quoted_id)
+{
+    const Str key = STR("\"tenant_id\"");
+    for (const char *at; body.len && (at = memmem(body.ptr, body.len, key.ptr, key.len));) {
+        body = str_trim(str_skip(body, at - body.ptr + key.len));
+        if (str_drop_prefix(&body, STR(":")) && str_starts_with(str_trim(body), quoted_id))
+            return true;
+    }
+    return false;
+}
+
+static bool body_names(Str body, Str tenant_id, Arena *arena)
+{
+    Json *json;
+    if (json_parse(arena, body, &json, &(Error){0}))
+        return str_eq(json_str(json_field(json, "tenant_id")), tenant_id);
+    return malformed_body_names(body, ARENA_CONCAT(arena, STR("\""), tenant_id, STR("\"")));
 }
 
 static bool erase_letter_if_named(const Erasure *erasure, DeadLetter letter, Error *err)
 {
     Arena scratch = {0};
-    Json *body;
     bool ok = letter.body.len == letter.size ||
               dead_letters_load(erasure->store, letter.id, &scratch, &letter, err);
-    if (ok && json_parse(&scratch, letter.body, &body, &(Error){0}) &&
-        str_eq(json_str(json_field(body, "tenant_id")), erasure->tenant_id))
+    if (ok && body_names(letter.body, erasure->tenant_id, &scratch))
         ok = dead_letters_delete(erasure->store, letter.id, err);
     arena_release(&scratch);
     return ok || err->kind == ERR_NOT_FOUND;
@@ -138,8 +170,7 @@ static bool erase_dead_letters(Erasure *erasure, Arena *arena, Error *err)
     return true;
 }
 
-/* A publish that was in hand at the deletion may be stored after it. Its lanes give it away, since
- * no lane is used twice. */
+/* An event that was stored late is given away by its lanes, since no lane is used twice. */
 static bool is_of_old_tenant(const Erasure *erasure, Seq seq, Str lanes, Arena *arena)
 {
     LaneId lane;
@@ -150,8 +181,8 @@ static bool is_of_old_tenant(const Erasure *erasure, Seq seq, Str lanes, Arena *
 
 typedef struct {
     SeqList events;
-    size_t seen;
     Position last;
+    bool has_more;
 } Found;
 
 static Found find_events(const Erasure *erasure, Db *db, Arena *arena)
@@ -160,14 +191,16 @@ static Found find_events(const Erasure *erasure, Db *db, Arena *arena)
     bool wants_notices = erasure->stage == ERASING_NOTICES;
     Str about_tenant = notice_metadata(arena, erasure->tenant_id);
     Sql sql = {.arena = arena};
-    sql_add(&sql, "SELECT i.time, i.id, i.seq, e.%s FROM %s WHERE i.tenant_id = ",
-            wants_notices ? "metadata" : "lanes", ops->events_by_tenant);
+    sql_add(&sql, "SELECT i.time, i.id, i.seq, e.%s, %s FROM %s WHERE i.tenant_id = ",
+            wants_notices ? "metadata" : "lanes", ops->event_bytes, ops->events_by_tenant);
     sql_add_value(&sql, SQL_STR(wants_notices ? STR("") : erasure->tenant_id));
     sql_add_page(&sql, (SortColumns){"i.time", "i.id", "i.seq"},
                  &(PageRequest){true, &erasure->after, ops->batch_events});
 
     Found found = {0};
-    for (Rows rows = db_query_built(db, &sql); rows_next(&rows); found.seen++) {
+    size_t seen = 0;
+    int64_t bytes = 0;
+    for (Rows rows = db_query_built(db, &sql); !found.has_more && rows_next(&rows);) {
         found.last.time = row_int(&rows);
         found.last.id = row_copy(&rows, arena);
         Seq seq = found.last.seq = row_int(&rows);
@@ -175,6 +208,8 @@ static Found find_events(const Erasure *erasure, Db *db, Arena *arena)
         if (wants_notices ? seq <= erasure->last_event && str_eq(sign, about_tenant)
                           : is_of_old_tenant(erasure, seq, sign, arena))
             ARENA_APPEND(arena, found.events.items, found.events.count, seq);
+        bytes += row_int(&rows);
+        found.has_more = ++seen > ops->batch_events || bytes >= MAX_BATCH_BYTES;
     }
     return found;
 }
@@ -203,7 +238,7 @@ static bool erase_events(Erasure *erasure, Arena *arena, Error *err)
             return false;
         erasure->looks_again |= spared || erasure->stage == ERASING_EVENTS;
     }
-    if (found.seen > ops->batch_events)
+    if (found.has_more)
         move_to(erasure, found.last);
     else
         begin_stage(erasure, erasure->looks_again ? erasure->stage : erasure->stage + 1);
@@ -214,8 +249,13 @@ static bool erase_events(Erasure *erasure, Arena *arena, Error *err)
 static void write_end(Db *db, void *arg)
 {
     const Erasure *erasure = arg;
-    db_send(db, "DELETE FROM erasures WHERE tenant_id = $1 AND asked_at = $2",
-            ARGS(SQL_STR(erasure->tenant_id), SQL_INT(erasure->asked_at)));
+    SqlValue tenant_id = SQL_STR(erasure->tenant_id), asked_at = SQL_INT(erasure->asked_at);
+    if (erasure->is_last_look)
+        db_send(db, "DELETE FROM erasures WHERE tenant_id = $1 AND asked_at = $2",
+                ARGS(tenant_id, asked_at));
+    else
+        db_send(db, "UPDATE erasures SET ended_at = $1 WHERE tenant_id = $2 AND asked_at = $3",
+                ARGS(SQL_INT(clock_wall()), tenant_id, asked_at));
 }
 
 static bool finish(Erasure *erasure, Error *err)
@@ -225,16 +265,17 @@ static bool finish(Erasure *erasure, Error *err)
     if ((ops->empty_logs && !ops->empty_logs(store, err)) ||
         !sql_store_write(store, write_end, erasure, err))
         return false;
-    log_info("tenant erased", LOG_STR("tenant_id", erasure->tenant_id));
+    if (!erasure->is_last_look)
+        log_info("tenant erased", LOG_STR("tenant_id", erasure->tenant_id));
     erasure_free(erasure);
     return true;
 }
 
-static bool advance(Erasure *erasure, Arena *arena, Error *err)
+static bool advance(Erasure *erasure, Arena *arena, Micros *again_in, Error *err)
 {
     switch (erasure->stage) {
     case ERASING_NOTHING:
-        return take_request(erasure, err);
+        return take_request(erasure, again_in, err);
     case ERASING_DEAD_LETTERS:
         return erase_dead_letters(erasure, arena, err);
     case ERASING_NOTICES:
@@ -249,10 +290,9 @@ static bool advance(Erasure *erasure, Arena *arena, Error *err)
 bool erasure_step(Erasure *erasure, Micros *again_in, Error *err)
 {
     Arena scratch = {0};
-    bool had_work = erasure->stage != ERASING_NOTHING;
-    bool ok = advance(erasure, &scratch, err);
+    *again_in = 0;
+    bool ok = advance(erasure, &scratch, again_in, err);
     arena_release(&scratch);
-    *again_in = had_work || erasure->stage != ERASING_NOTHING ? 0 : TIME_NEVER;
     return ok;
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     Micros asked_at;
     Seq last_event;
     LaneId last_lane;
+    bool is_last_look;
 
     Position after;   /* In the stage's search, */
     bool looks_again; /* which is repeated until it finds nothing. */

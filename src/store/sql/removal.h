@@ -8,6 +8,8 @@
 /* What a row and its index entries are taken to need, beside their text of unbounded size. */
 #define EVENT_OVERHEAD "700"
 #define ATTEMPT_OVERHEAD "600"
+/* Or a batch of large events could run past its deadline every time. */
+#define MAX_BATCH_BYTES ((int64_t)MIB(128))
 
 typedef struct {
     Seq *items;

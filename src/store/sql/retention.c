@@ -6,7 +6,6 @@
 #define COMMIT_TIME SECONDS(1) /* News is of a change that was submitted, not yet committed. */
 #define LONGEST_REST HOURS(1)
 #define REST_PER_SPARED_EVENT MILLIS(1) /* Hundreds of times what it costs to look at one. */
-#define MAX_BATCH_BYTES ((int64_t)MIB(128))
 #define TRIM_SHARE 20 /* It trims this part of the limit more, so that batches are large. */
 #define JOB_AGE_BY_DEFAULT HOURS(30 * 24)
 #define TIDY_ROWS 1000

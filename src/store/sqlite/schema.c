@@ -88,7 +88,8 @@ static const char *const migrations[] = {
     /* With one writer, there is nothing to pin an event against. */
     "CREATE VIEW pinned_events AS SELECT seq FROM events;"
     "CREATE TABLE erasures ("
-    "  tenant_id TEXT PRIMARY KEY, asked_at INT, last_event INT, last_lane INT) WITHOUT ROWID;"
+    "  tenant_id TEXT PRIMARY KEY, asked_at INT, last_event INT, last_lane INT, ended_at INT)"
+    "  WITHOUT ROWID;"
 
     "CREATE TABLE import_notes ("
     "  subject TEXT, key TEXT, value TEXT, PRIMARY KEY (subject, key)) WITHOUT ROWID;"

@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 
+TWO_DAYS = 2 * 24 * 3600 * 10**6
 HISTORY = ["events", "attempts", "undelivered", "events_by_destination"]
 INDEXES = [f"events_by_{key}" for key in ("id", "time", "tenant")] + [
     f"attempts_by_{key}" for key in ("id", "event", "time", "tenant", "destination")
@@ -27,6 +28,12 @@ class Stored:
 
     def count(self, rows):
         return int(self.sql(f"SELECT count(*) FROM {rows}")[0])
+
+    def age_events(self):
+        """By two days."""
+        self.sql(f"UPDATE events SET accepted_at = accepted_at - {TWO_DAYS}")
+        if self.is_shared:
+            self.sql(f"UPDATE taken_ids SET taken_at = taken_at - {TWO_DAYS}")
 
     def history_rows(self):
         """In all the tables that hold a part of it."""
