@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/thread.h"
+#include "store/replanning.h"
 
 #define SLOW_SWEEP SECONDS(60)
 #define RETRY_DELAY SECONDS(1)
@@ -20,6 +21,7 @@ struct Sweeper {
     Schedule *schedule;
     Micros lease;
     pthread_t thread;
+    Replanning replanning; /* The thread's own. */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -71,10 +73,28 @@ static bool sweep(Sweeper *sweeper, Duties duties, Error *err)
     return true;
 }
 
-/* Called with the lock. False when it is time to stop. */
-static bool wait_for_duty(Sweeper *sweeper, Micros delay, bool may_cut_short)
+static bool replan(Sweeper *sweeper, Error *err)
 {
-    Micros deadline = clock_monotonic() + delay;
+    if (!replanning_run(sweeper->store, &sweeper->replanning, err))
+        return false;
+    if (!sweeper->replanning.moved)
+        return true;
+    log_warn("retries were planned by a clock that was ahead, and have been planned again",
+             LOG_INT("count", sweeper->replanning.moved));
+    return arm_lanes(sweeper, TIME_NEVER, err);
+}
+
+/* On a store of its own, one slow sweep follows a doubt, for what was then being committed. */
+static Micros next_sweep_at(const Sweeper *sweeper, Duties done, bool swept)
+{
+    if (swept && !done.in_doubt && !store_is_shared(sweeper->store))
+        return TIME_NEVER;
+    return clock_monotonic() + (swept ? SLOW_SWEEP : RETRY_DELAY);
+}
+
+/* Called with the lock. False when it is time to stop. */
+static bool wait_for_duty(Sweeper *sweeper, Micros deadline, bool may_cut_short)
+{
     while (!sweeper->stopping && clock_monotonic() < deadline &&
            !(may_cut_short && (sweeper->duties.holds_watch || sweeper->duties.in_doubt)))
         thread_wait_until(&sweeper->changed, &sweeper->lock, deadline);
@@ -84,15 +104,17 @@ static bool wait_for_duty(Sweeper *sweeper, Micros delay, bool may_cut_short)
 static void *run(void *arg)
 {
     Sweeper *sweeper = arg;
+    Error err;
+    bool swept = replan(sweeper, &err); /* Here, so that it cannot delay the start. */
     pthread_mutex_lock(&sweeper->lock);
-    for (bool swept = true; wait_for_duty(sweeper, swept ? SLOW_SWEEP : RETRY_DELAY, swept);) {
-        Duties duties = sweeper->duties;
+    for (Duties duties = {0};
+         wait_for_duty(sweeper, next_sweep_at(sweeper, duties, swept), swept);) {
+        duties = sweeper->duties;
         sweeper->duties = (Duties){0};
         pthread_mutex_unlock(&sweeper->lock);
 
-        Error err;
         bool had_swept = swept;
-        swept = sweep(sweeper, duties, &err);
+        swept = sweep(sweeper, duties, &err) && replan(sweeper, &err);
         if (!swept && had_swept)
             log_warn("cannot sweep the store for now", LOG_TEXT("error", err.message));
 
@@ -141,19 +163,20 @@ bool sweeper_start(Store *store, Schedule *schedule, Micros lease, Sweeper **out
         free(sweeper);
         return false;
     }
-    if (store_is_shared(store)) {
+    if (store_is_shared(store))
         store_watch(store, (StoreWatcher){on_store_news, sweeper});
-        sweeper->thread = thread_start("sweeper", run, sweeper);
-    }
+    sweeper->thread = thread_start("sweeper", run, sweeper);
     *out = sweeper;
     return true;
 }
 
 void sweeper_stop(Sweeper *sweeper)
 {
-    if (sweeper && store_is_shared(sweeper->store)) {
-        raise_flag(sweeper, &sweeper->stopping);
-        pthread_join(sweeper->thread, NULL);
+    if (!sweeper)
+        return;
+    raise_flag(sweeper, &sweeper->stopping);
+    pthread_join(sweeper->thread, NULL);
+    if (store_is_shared(sweeper->store)) {
         store_watch(sweeper->store, (StoreWatcher){0});
 
         Error err;

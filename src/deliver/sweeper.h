@@ -11,7 +11,7 @@
 typedef struct Sweeper Sweeper;
 
 /* Arms every lane that has waiting work before it returns. With a store of its own, a node needs
- * nothing more, and the sweeper does nothing more. */
+ * another sweep only when the clock has been set back. */
 MUST_USE bool sweeper_start(Store *store, Schedule *schedule, Micros lease, Sweeper **out,
                             Error *err);
 /* Hands what this node still holds to the others. Nothing may be submitted to the store after it.

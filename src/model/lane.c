@@ -3,8 +3,6 @@
 #define FIRST_PROBE_WAIT SECONDS(1)
 #define LONGEST_PROBE_WAIT SECONDS(300)
 #define PROBE_DOUBLINGS 9
-/* A stored time further ahead than it could have been set was set before the clock went back. */
-#define CLOCK_SKEW SECONDS(60)
 
 /* The rate limit. */
 

@@ -9,6 +9,9 @@
 
 #include "base/clock.h"
 
+/* A stored time further ahead than it could have been set was set before the clock went back. */
+#define CLOCK_SKEW SECONDS(60)
+
 #define ONE_ATTEMPT 1000000 /* What it adds to a bucket. */
 
 /* A lane with no past has zeroes. */

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/thread.h"
+#include "model/lane.h"
 
 #define ON_LEASE SIZE_MAX
 
@@ -25,6 +26,7 @@ typedef struct {
     Entry **heap;
     size_t count, capacity;
     ScheduleListener listener;
+    Micros lead; /* The most that the wall clock has been seen ahead of the monotonic one. */
     bool stopping;
 } MemorySchedule;
 
@@ -86,9 +88,28 @@ static void add_entry(MemorySchedule *self, LaneRef lane, Micros due)
     push(self, entry);
 }
 
+static Micros note_lead(MemorySchedule *self)
+{
+    Micros lead = clock_wall() - clock_monotonic();
+    self->lead = MAX(self->lead, lead);
+    return lead;
+}
+
+/* What was armed for "now" or "soon" would wait for as long as the step. */
+static void doubt_if_clock_went_back(MemorySchedule *self)
+{
+    Micros lead = note_lead(self);
+    if (lead >= self->lead - CLOCK_SKEW)
+        return;
+    self->lead = lead;
+    if (self->listener.on_doubt)
+        self->listener.on_doubt(self->listener.context);
+}
+
 static void arm(Schedule *schedule, LaneRef lane, Micros due)
 {
     MemorySchedule *self = lock(schedule);
+    note_lead(self);
     Entry *entry = MAP_FIND(&self->entries, MAP_KEY(lane.id), Entry, node);
     if (!entry) {
         add_entry(self, lane, due);
@@ -123,6 +144,7 @@ static void *monitor(void *schedule)
             pthread_cond_wait(&self->changed, &self->lock);
             continue;
         }
+        doubt_if_clock_went_back(self);
         Micros now = clock_wall(), due = self->heap[0]->due;
         if (due > now) {
             thread_wait_until(&self->changed, &self->lock,

@@ -259,6 +259,8 @@ bool postgres_store_open(PostgresOptions options, Store **out, Error *err)
     self->sql.layout = &layout;
     self->sql.held_by_event = "held_by_event";
     self->sql.waiting_by_event = "waiting_by_event";
+    self->sql.attempts_by_event = "attempts a CROSS JOIN LATERAL (SELECT a.*) i";
+    self->sql.ask_time = "SELECT " POSTGRES_NOW;
     self->sql.removal = &postgres_removal;
     self->sql.pool = db_pool_new(MAX_POOLED_CONNECTIONS, postgres_open, &self->target);
     if (!postgres_await(&self->target, err) ||

@@ -21,6 +21,9 @@ typedef struct {
     void (*draw_seqs)(Store *store, Db *db, Seq *seqs, size_t count); /* Likewise; rising. */
     const HistoryLayout *layout;
     const char *held_by_event, *waiting_by_event; /* Those tables, for finding rows by event. */
+    const char
+        *attempts_by_event; /* Joins the attempts, as `a`, to their order by event, as `i`. */
+    const char *ask_time;   /* A query for the database's clock, if it has its own. */
     const RemovalOps *removal;
     const BulkOps *bulk;
     Keyring keyring;

@@ -235,6 +235,7 @@ bool sqlite_store_open(const DataDir *dir, EncryptionSecrets secrets, Store **ou
     self->sql.layout = &layout;
     self->sql.held_by_event = "held";
     self->sql.waiting_by_event = "waiting";
+    self->sql.attempts_by_event = "attempts_by_event i CROSS JOIN attempts a USING (seq)";
     self->sql.removal = &removal_ops;
     self->sql.pool = db_pool_new(MAX_READERS, open_reader, &self->paths);
     self->claim_readers = pool_new("claims", CLAIM_READER_THREADS);

@@ -1,0 +1,132 @@
+#include "store/replanning.h"
+
+#include "store/sql/sql_store.h"
+
+#define ROWS_PER_STEP 1000
+
+typedef struct {
+    Seq event;
+    LaneId lane;
+    Micros due, new_due;
+} Move;
+
+typedef struct {
+    const SqlStore *store;
+    Move last; /* That was looked at. */
+    size_t seen;
+    Move moves[ROWS_PER_STEP];
+    size_t count;
+} Step;
+
+/* The new time is before the attempt's, so no retry is moved twice. One whose wait is longer than
+ * the clock's step is left alone, which is the sooner of the two. */
+static Micros due_after(Micros attempted_at, Micros due, Micros now)
+{
+    Micros wait = due - attempted_at;
+    return wait >= 0 && now + MAX(wait, CLOCK_SKEW) < attempted_at ? now + wait : due;
+}
+
+static void consider_row(Step *step, Rows *row)
+{
+    Move *move = &step->last;
+    move->event = row_int(row);
+    move->lane = row_int(row);
+    move->due = row_int(row);
+    bool is_manual = row_int(row) > 0;
+    Micros deliver_at = row_int(row), attempted_at = row_int(row), now = clock_wall();
+    move->new_due =
+        is_manual || !attempted_at ? MAX(now, deliver_at) : due_after(attempted_at, move->due, now);
+    if (move->new_due < move->due)
+        step->moves[step->count++] = *move;
+}
+
+static bool find_moves(Store *store, Step *step, Error *err)
+{
+    Db *db = sql_store_begin(store, err);
+    if (!db)
+        return false;
+    Arena scratch = {0};
+    Sql sql = {.arena = &scratch};
+    sql_add(&sql,
+            "SELECT event, lane, due, manual_retries,"
+            " (SELECT deliver_at FROM events WHERE seq = w.event),"
+            " (SELECT max(a.time) FROM %s WHERE i.event = +w.event"
+            "  AND (a.lane, a.number) = (w.lane, w.attempts))"
+            " FROM %s w WHERE (event, lane) > (%lld, %lld) ORDER BY event, lane LIMIT %d",
+            step->store->attempts_by_event, step->store->waiting_by_event,
+            (long long)step->last.event, (long long)step->last.lane, ROWS_PER_STEP);
+    step->seen = step->count = 0;
+    for (Rows rows = db_query_built(db, &sql); rows_next(&rows); step->seen++)
+        consider_row(step, &rows);
+    bool ok = sql_store_end(store, db, err);
+    arena_release(&scratch);
+    return ok;
+}
+
+static void write_moves(Db *db, void *arg)
+{
+    const Step *step = arg;
+    for (const Move *move = step->moves; move < step->moves + step->count; move++)
+        db_send(db, "UPDATE waiting SET due = $1 WHERE event = $2 AND lane = $3 AND due = $4",
+                ARGS(SQL_INT(move->new_due), SQL_INT(move->event), SQL_INT(move->lane),
+                     SQL_INT(move->due)));
+}
+
+static bool move_all(Store *store, int64_t *moved, Error *err)
+{
+    const RemovalOps *ops = sql_store_removal(store);
+    Step *step = NEW(Step);
+    step->store = CONTAINER_OF(store, SqlStore, store);
+    bool ok = !ops->catch_up || ops->catch_up(store, err);
+    for (bool has_more = ok; has_more; has_more = ok && step->seen == ROWS_PER_STEP) {
+        ok = find_moves(store, step, err) &&
+             (!step->count || sql_store_write(store, write_moves, step, err));
+        *moved += (int64_t)step->count;
+    }
+    free(step);
+    return ok;
+}
+
+/* *time is 0 if there is none. */
+static bool find_future_attempt(Store *store, Micros *time, Error *err)
+{
+    Arena scratch = {0};
+    LogQuery query = {.page.limit = 1, .from = clock_wall() + CLOCK_SKEW, .until = TIME_NEVER};
+    AttemptPage page;
+    bool ok = store_list_attempts(store, &query, &scratch, &page, err);
+    *time = ok && page.count ? page.attempts->time : 0;
+    arena_release(&scratch);
+    return ok;
+}
+
+/* A node whose own clock is behind would make every retry early for all the others. */
+static bool check_own_clock(Store *store, bool *is_behind, Error *err)
+{
+    const char *ask_time = CONTAINER_OF(store, SqlStore, store)->ask_time;
+    *is_behind = false;
+    if (!ask_time)
+        return true;
+    Db *db = sql_store_begin(store, err);
+    if (db)
+        *is_behind = db_query_int(db, ask_time, NO_ARGS, 0) > clock_wall() + CLOCK_SKEW;
+    return db && sql_store_end(store, db, err);
+}
+
+bool replanning_run(Store *store, Replanning *replanning, Error *err)
+{
+    Micros latest;
+    bool is_behind;
+    replanning->moved = 0;
+    if (!find_future_attempt(store, &latest, err))
+        return false;
+    if (!latest || latest == replanning->latest_attempt)
+        return true;
+    if (!check_own_clock(store, &is_behind, err))
+        return false;
+    if (is_behind)
+        return true;
+    if (!move_all(store, &replanning->moved, err))
+        return false;
+    replanning->latest_attempt = latest;
+    return true;
+}
