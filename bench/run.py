@@ -18,6 +18,7 @@ from pathlib import Path
 
 import cluster
 import features
+import importing
 import kafka_broker
 import kafka_topic
 import network
@@ -54,10 +55,10 @@ SCENARIOS: dict[str, Callable[[Bench, Result], None]] = {
         kafka_topic.to_kafka,
         amqp.amqp,
     )
-}
+} | {"import": importing.importing}
 PLAN_OPTIONS = {
     "runs": "runs of each scenario that has no option of its own",
-    "backlog_runs": "runs of backlog, held_back and retries",
+    "backlog_runs": "runs of backlog, held_back, retries and import",
     "amqp_runs": "runs of amqp",
     "backlog": "deliveries in the backlog",
     "connections": "connections that publish",

@@ -36,6 +36,7 @@ class Plan:
     retries: int = 200_000
     held_back: int = 1_000_000  # Scheduled, paused or replayed.
     retained_mb: int = 200
+    imported_events: int = 300_000
     scraped_destinations: int = 100_000
     amqp_runs: int = 15  # They are short, and the broker is uneven.
     amqp_messages: int = 30_000
@@ -55,6 +56,7 @@ QUICK = Plan(
     retries=10_000,
     held_back=20_000,
     retained_mb=20,
+    imported_events=20_000,
     scraped_destinations=2000,
     amqp_runs=1,
     amqp_messages=10_000,
