@@ -1,5 +1,6 @@
 #include "cli/demo.h"
 
+#include "base/encoding.h"
 #include "base/json.h"
 #include "base/json_writer.h"
 #include "cli/api_client.h"
@@ -73,16 +74,34 @@ static void print_shell_word(Str text)
     }
 }
 
+/* A server with no API_JWT_SECRET has no portal, and is a demo all the same. */
+static Str portal_link(Demo *demo)
+{
+    Error err;
+    if (!call_api(demo, "GET", TENANT_PATH "/portal", STR(""), &err))
+        return arena_printf(&demo->arena, "(%s)", err.message);
+    return json_str(json_field(demo->answer, "redirect_url"));
+}
+
+/* A browser sends the fragment nowhere, so the key reaches no log. */
+static Str console_link(Demo *demo)
+{
+    Str key = percent_encode(&demo->arena, demo->settings->api_key);
+    return ARENA_CONCAT(&demo->arena, demo->url, STR("/console#key="), key);
+}
+
 static void print_welcome(Demo *demo, Str event)
 {
-    Str key = demo->settings->api_key;
+    Str key = demo->settings->api_key, console = console_link(demo), portal = portal_link(demo);
     printf("\nPostern is running, for development.\n\n"
            "  URL      %.*s\n"
-           "  API key  %.*s\n\n"
+           "  API key  %.*s\n"
+           "  Console  %.*s\n"
+           "  Portal   %.*s\n\n"
            "The tenant \"demo\" has a webhook to a built-in receiver, which prints what it gets.\n"
            "A sample event is on its way. To publish another:\n\n"
            "  curl %.*s/api/v1/publish -H ",
-           STR_ARG(demo->url), STR_ARG(key), STR_ARG(demo->url));
+           STR_ARG(demo->url), STR_ARG(key), STR_ARG(console), STR_ARG(portal), STR_ARG(demo->url));
     print_shell_word(ARENA_CONCAT(&demo->arena, STR("Authorization: Bearer "), key));
     printf(" -d ");
     print_shell_word(event);
