@@ -71,6 +71,10 @@ bool get_attempt(Call *call, Error *err);
 /* The newest with the id that the path gives. */
 MUST_USE bool find_named_event(Call *call, bool with_data, Event *event, Error *err);
 
+/* metrics.c */
+bool get_event_metrics(Call *call, Error *err);
+bool get_attempt_metrics(Call *call, Error *err);
+
 /* deliveries.c */
 bool list_deliveries(Call *call, Error *err);
 bool list_destination_deliveries(Call *call, Error *err);

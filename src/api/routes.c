@@ -60,6 +60,9 @@ static const ApiRoute routes[] = {
     {"DELETE", EVENT("/schedule"), ACCESS_ADMIN, WORK_HISTORY, .run = cancel_schedule},
     {"POST", API("/retry"), ACCESS_TENANT, WORK_HISTORY, .run = retry_delivery},
 
+    {"GET", API("/metrics/events"), ACCESS_TENANT, WORK_HISTORY, .run = get_event_metrics},
+    {"GET", API("/metrics/attempts"), ACCESS_TENANT, WORK_HISTORY, .run = get_attempt_metrics},
+
     {"POST", API("/replays"), ACCESS_TENANT, WORK_HISTORY, .run = start_replay},
     {"GET", API("/replays/:replay_id"), ACCESS_TENANT, WORK_READ, .run = get_job},
     {"DELETE", API("/replays/:replay_id"), ACCESS_TENANT, WORK_READ, .run = stop_job},

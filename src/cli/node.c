@@ -13,6 +13,7 @@
 #include "schedule/redis_schedule.h"
 #include "store/cleaner.h"
 #include "store/rekey.h"
+#include "store/rollups.h"
 #include "store/sqlite/disk_watch.h"
 
 #include <sys/resource.h>
@@ -41,6 +42,7 @@ struct Node {
     Schedule *schedule;
     Engine *engine;
     Cleaner *cleaner;
+    Rollups *rollups;
     DiskWatch *disk_watch;
     Publisher publisher;
     Intake *intake;
@@ -123,6 +125,7 @@ static void start_upkeep(Node *node)
     const StorageSettings *storage = &node->settings->storage;
     RetentionLimits limits = {HOURS(24 * storage->retention_days), storage->retention_max_bytes};
     node->cleaner = cleaner_start(node->store, limits);
+    node->rollups = rollups_start(node->store);
     if (node->data_dir.store_path)
         node->disk_watch = disk_watch_start((DiskWatchOptions){
             .store = node->store,
@@ -234,6 +237,7 @@ void node_stop(Node *node)
     disk_watch_stop(node->disk_watch);
     engine_hand_over(node->engine);
     cleaner_stop(node->cleaner);
+    rollups_stop(node->rollups);
     catalog_free(node->catalog);
     store_close(node->store);
     engine_free(node->engine);

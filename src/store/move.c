@@ -33,6 +33,9 @@ static const struct {
     {"jobs", .target = "jobs"},
     {"dead_letters", .target = "dead_letters"},
     {"erasures", .target = "erasures"},
+    {"rollups", .target = "rollups"},
+    {"rollup_progress", .target = "rollup_progress",
+     .rows = "(SELECT *, 1 AS is_only FROM rollup_progress)"},
     {"tallies", .target = "tallies"},
     {"import_notes", .target = "import_notes"},
     {.name = "held"},  /* It is put back to waiting first. */

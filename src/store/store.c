@@ -23,6 +23,8 @@ void store_submit(Store *store, Change *change, Op *done)
     change->tenant_version = VERSION_UNCHECKED;
     chore_nudge(&store->cleaning);
     chore_nudge(&store->disk_check);
+    if (++store->changes % ROLLUP_BATCH_CHANGES == 0)
+        chore_nudge(&store->rolling_up);
     store->ops->submit(store, change);
 }
 

@@ -8,6 +8,7 @@
 #include "store/query.h"
 
 #define STORE_RETRY_DELAY MILLIS(250) /* Before what it has failed to do is asked again. */
+#define ROLLUP_BATCH_CHANGES 1024     /* Fewer rows than this are quick to read from the log. */
 
 typedef struct Store Store;
 typedef void WaitingLaneVisitor(void *context, LaneRef lane, Micros due);
@@ -73,6 +74,8 @@ struct Store {
     const StoreOps *ops;
     atomic_bool is_low_on_space; /* Then events are refused, so that deliveries can go on. */
     Chore cleaning, disk_check;  /* Nudged by every change, if they have been started. */
+    Chore rolling_up;            /* Nudged by every ROLLUP_BATCH_CHANGES of them. */
+    atomic_uint changes;
 };
 
 void store_close(Store *store); /* Finishes what was submitted first. NULL is fine. */

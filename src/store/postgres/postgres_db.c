@@ -239,16 +239,28 @@ static const char transaction_settings[] =
     " CASE current_setting('synchronous_commit')"
     "   WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
 
-static void begin(Db *db, Micros deadline)
+static void begin_with(Db *db, const char *statement, Micros deadline)
 {
     PostgresDb *self = self_of(db);
     self->deadline = deadline;
-    db_query(db, "BEGIN ISOLATION LEVEL READ COMMITTED", NO_ARGS);
+    db_query(db, statement, NO_ARGS);
     db_query(db, transaction_settings,
              ARGS(SQL_STR(str_from(self->target->schema)),
                   SQL_INT(MAX((deadline - clock_monotonic()) / MILLIS(1), 1)),
                   SQL_INT(self->target->longest_pause / MILLIS(1)),
                   SQL_STR(self->prepares ? STR("force_generic_plan") : STR("auto"))));
+}
+
+static void begin(Db *db, Micros deadline)
+{
+    begin_with(db, "BEGIN ISOLATION LEVEL READ COMMITTED", deadline);
+}
+
+/* The level cannot be changed once the settings have been made. */
+void postgres_hold_snapshot(Db *db)
+{
+    db_query(db, "COMMIT", NO_ARGS);
+    begin_with(db, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", self_of(db)->deadline);
 }
 
 static void end(Db *db, bool commit)

@@ -18,5 +18,7 @@ MUST_USE bool postgres_open(void *target, Db **out, Error *err);
 /* The same, for a connection that runs the same few statements for ever. Unless it goes through a
  * pooler, each is planned only once. One text must always come with the same types. */
 MUST_USE bool postgres_open_preparing(void *target, Db **out, Error *err);
+/* First in a transaction that only reads: has all of its statements see one moment. */
+void postgres_hold_snapshot(Db *db);
 /* Says what is wrong with the URL, without quoting it, or waits a little for a server to answer. */
 MUST_USE bool postgres_await(const PostgresTarget *target, Error *err);

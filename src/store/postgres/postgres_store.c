@@ -7,6 +7,7 @@
 #include "store/postgres/owner.h"
 #include "store/postgres/presence.h"
 #include "store/postgres/removal.h"
+#include "store/postgres/rollups.h"
 #include "store/postgres/schema.h"
 #include "store/sql/lanes.h"
 #include "store/sql/records.h"
@@ -262,6 +263,8 @@ bool postgres_store_open(PostgresOptions options, Store **out, Error *err)
     self->sql.attempts_by_event = "attempts a CROSS JOIN LATERAL (SELECT a.*) i";
     self->sql.ask_time = "SELECT " POSTGRES_NOW;
     self->sql.removal = &postgres_removal;
+    self->sql.rollups = &postgres_rollups;
+    pthread_mutex_init(&self->sql.rollup_lock, NULL);
     self->sql.pool = db_pool_new(MAX_POOLED_CONNECTIONS, postgres_open, &self->target);
     if (!postgres_await(&self->target, err) ||
         !prepare_schema(self, schema, options.encryption_secrets, err)) {

@@ -28,6 +28,7 @@ static const char *const first_version[] = {
     " key_id" INT ", sealed bytea NOT NULL, controls" TEXT ", enablings" INT ","
     " UNIQUE (tenant_id, id))",
 
+    /* A seq must be used in the transaction that drew it, and never cached; see rollups.c. */
     "CREATE SEQUENCE history",
 
     "CREATE TABLE events (seq bigint PRIMARY KEY, id" ID ", tenant_id" ID ", topic" TEXT ","
@@ -103,6 +104,16 @@ static const char *const first_version[] = {
 
     "CREATE TABLE import_notes (subject" ID ", key" ID ", value" TEXT
     ", PRIMARY KEY (subject, key))",
+
+    /* See rollups/layout.h. At first none has expired, however early. */
+    "CREATE TABLE rollups (scope" INT ", width" INT ", start" INT ", shard" INT ", tenant_id" ID ","
+    " part" INT ", cells bytea NOT NULL,"
+    " PRIMARY KEY (scope, width, start, shard, tenant_id, part))" CHURNING,
+    "ALTER TABLE rollups ALTER cells SET STORAGE EXTERNAL",
+    "CREATE TABLE rollup_progress (is_only boolean PRIMARY KEY DEFAULT true CHECK (is_only),"
+    " watermark" INT ", batches" INT ", parts" INT ", seconds_from" INT ", minutes_from" INT ","
+    " hours_from" INT ", days_from" INT ")",
+    "INSERT INTO rollup_progress VALUES (true, 0, 0, 0, -1e18, -1e18, -1e18, -1e18)",
 
     "CREATE TABLE tallies (key" ID " PRIMARY KEY, total" INT ", expires_at" INT ")",
     "CREATE INDEX tallies_by_expiry ON tallies (expires_at)",

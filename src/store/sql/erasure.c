@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "store/dead_letters.h"
+#include "store/rollups.h"
 #include "store/sql/sql_store.h"
 
 #include <unistd.h>
@@ -245,6 +246,15 @@ static bool erase_events(Erasure *erasure, Arena *arena, Error *err)
     return true;
 }
 
+static bool erase_rollups(Erasure *erasure, Error *err)
+{
+    if (!rollups_forget(erasure->store, erasure->tenant_id, &erasure->after.time, err))
+        return false;
+    if (erasure->after.time == TIME_NEVER)
+        begin_stage(erasure, erasure->stage + 1);
+    return true;
+}
+
 /* A request that was repeated meanwhile stays, for it reaches further. */
 static void write_end(Db *db, void *arg)
 {
@@ -281,6 +291,8 @@ static bool advance(Erasure *erasure, Arena *arena, Micros *again_in, Error *err
     case ERASING_NOTICES:
     case ERASING_EVENTS:
         return erase_events(erasure, arena, err);
+    case ERASING_ROLLUPS:
+        return erase_rollups(erasure, err);
     case ERASING_LOGS:
         break;
     }

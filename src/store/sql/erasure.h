@@ -10,6 +10,7 @@ typedef enum {
     ERASING_DEAD_LETTERS,
     ERASING_NOTICES,
     ERASING_EVENTS,
+    ERASING_ROLLUPS,
     ERASING_LOGS,
 } ErasureStage;
 

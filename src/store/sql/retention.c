@@ -1,5 +1,6 @@
 #include "store/sql/retention.h"
 
+#include "store/rollups.h"
 #include "store/sql/sql_store.h"
 
 #define SHORTEST_REST SECONDS(2)
@@ -143,8 +144,10 @@ static bool remove_batch(Retention *retention, Usage before, Batch *batch, Error
         batch->again_in = SHORTEST_REST; /* Another node is removing the same excess. */
         return true;
     }
-    if (batch->events.count &&
-        !ops->remove(store, batch->events, KEEP_UNFINISHED, &batch->spared, err))
+    SeqList events = batch->events;
+    if (events.count &&
+        (!rollups_take_over(store, events.items[0], events.items[events.count - 1], err) ||
+         !ops->remove(store, events, KEEP_UNFINISHED, &batch->spared, err)))
         return false;
     retention->after = batch->last;
     retention->spared += batch->spared;

@@ -25,6 +25,9 @@ typedef struct {
         *attempts_by_event; /* Joins the attempts, as `a`, to their order by event, as `i`. */
     const char *ask_time;   /* A query for the database's clock, if it has its own. */
     const RemovalOps *removal;
+    const struct RollupOps *rollups;
+    pthread_mutex_t rollup_lock; /* Held for a revision. */
+    _Atomic Micros log_from;     /* How far retention has got, by time of acceptance; or 0. */
     const BulkOps *bulk;
     Keyring keyring;
     DbPool *pool;

@@ -94,6 +94,14 @@ static const char *const migrations[] = {
     "CREATE TABLE import_notes ("
     "  subject TEXT, key TEXT, value TEXT, PRIMARY KEY (subject, key)) WITHOUT ROWID;"
 
+    /* See rollups/layout.h. At first none has expired, however early. */
+    "CREATE TABLE rollups ("
+    "  scope INT, width INT, start INT, shard INT, tenant_id TEXT, part INT, cells BLOB,"
+    "  PRIMARY KEY (scope, width, start, shard, tenant_id, part));"
+    "CREATE TABLE rollup_progress (watermark INT, batches INT, parts INT,"
+    "  seconds_from INT, minutes_from INT, hours_from INT, days_from INT);"
+    "INSERT INTO rollup_progress VALUES (0, 0, 0, -1e18, -1e18, -1e18, -1e18);"
+
     "CREATE TABLE tallies (key TEXT PRIMARY KEY, total INT, expires_at INT) WITHOUT ROWID;"
     "CREATE INDEX tallies_by_expiry ON tallies (expires_at);",
 };

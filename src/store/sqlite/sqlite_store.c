@@ -7,6 +7,7 @@
 #include "store/sqlite/bulk.h"
 #include "store/sqlite/deliveries.h"
 #include "store/sqlite/removal.h"
+#include "store/sqlite/rollups.h"
 #include "store/sqlite/schema.h"
 #include "store/sqlite/writer.h"
 #include "store/transition.h"
@@ -237,6 +238,8 @@ bool sqlite_store_open(const DataDir *dir, EncryptionSecrets secrets, Store **ou
     self->sql.waiting_by_event = "waiting";
     self->sql.attempts_by_event = "attempts_by_event i CROSS JOIN attempts a USING (seq)";
     self->sql.removal = &removal_ops;
+    self->sql.rollups = &sqlite_rollups;
+    pthread_mutex_init(&self->sql.rollup_lock, NULL);
     self->sql.pool = db_pool_new(MAX_READERS, open_reader, &self->paths);
     self->claim_readers = pool_new("claims", CLAIM_READER_THREADS);
     if (!open_main_file(self, secrets, err) || !indexer_start(self->paths, &self->indexer, err) ||

@@ -1,0 +1,50 @@
+/* cells.h: what a roll-up holds, and its stored form. Pure.
+ *
+ * A cell counts the events, or the attempts, that agree in every dimension. Those are packed as its
+ * label, but for the tenant, which goes with the roll-up. What is unpacked borrows the bytes. */
+#pragma once
+
+#include "base/buf.h"
+#include "store/metrics.h"
+
+typedef struct {
+    MetricSet set;
+    Str tenant_id, topic;
+    /* For an event, the JSON list of all that it was matched to: sums by destination could not tell
+     * how many events went to any of several. */
+    Str destination;
+    Str destination_type, code;
+    bool succeeded, manual;
+    int number;
+} Facets;
+
+void label_pack(Buf *out, const Facets *facets);
+Facets label_unpack(Str label);
+Str label_without_destination(Str label);
+
+typedef struct {
+    Str label;
+    int64_t count; /* Negative only where it corrects another part of its roll-up. */
+    Latencies latencies;
+} Cell;
+
+void cell_pack(Buf *out, const Cell *cell); /* Adds nothing for an empty one. */
+
+typedef struct {
+    Str bytes;
+    Cell cell;
+    LatencyBin bins[LATENCY_BINS];
+} CellReader;
+
+void cell_reader_start(CellReader *reader, Str bytes);
+const Cell *cell_reader_next(CellReader *reader); /* It lasts until the next. NULL at the end. */
+
+/* A queue holds a run of these. */
+typedef struct {
+    Str tenant_id;
+    Micros minute;
+    Str cells;
+} QueueEntry;
+
+void queue_entry_pack(Buf *out, QueueEntry entry);
+bool queue_entry_next(Str *bytes, QueueEntry *entry);
