@@ -1,5 +1,6 @@
 #include "cli/api_client.h"
 
+#include "cli/listeners.h"
 #include "config/secrets.h"
 #include "net/blocking_http.h"
 #include "net/tls_identity.h"
@@ -34,13 +35,6 @@ bool api_client_open(const Settings *settings, Str url, ApiClient **out, Error *
     return true;
 }
 
-Str api_client_own_url(Arena *arena, const Settings *settings, Str host, int64_t port)
-{
-    bool is_everywhere = str_eq(host, STR("0.0.0.0")) || str_eq(host, STR("::"));
-    return url_of_server(arena, settings->api_tls_cert_file.len,
-                         is_everywhere ? STR("localhost") : host, (int)port);
-}
-
 bool api_client_open_own(const Arguments *arguments, Settings *settings, ApiClient **out,
                          Error *err)
 {
@@ -53,8 +47,7 @@ bool api_client_open_own(const Arguments *arguments, Settings *settings, ApiClie
     Str url = str_from(flag_value(arguments, "url"));
     url.len -= str_ends_with(url, STR("/"));
     if (!url.ptr)
-        url =
-            api_client_own_url(&settings->arena, settings, settings->api_host, settings->api_port);
+        url = listeners_local_url(&settings->arena, listeners_plan(settings, PORT_MAIN));
     return api_client_open(settings, url, out, err);
 }
 

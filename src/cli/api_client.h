@@ -13,9 +13,6 @@ typedef struct ApiClient ApiClient;
     CONFIG_FLAG
 // clang-format on
 
-/* How this machine reaches its own server, which listens there. */
-Str api_client_own_url(Arena *arena, const Settings *settings, Str host, int64_t port);
-
 /* `url` is such as http://127.0.0.1:3333. It borrows both. */
 MUST_USE bool api_client_open(const Settings *settings, Str url, ApiClient **out, Error *err);
 /* For a command: loads the settings, for the caller to free, and opens a client to the server that

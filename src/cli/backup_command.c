@@ -1,15 +1,26 @@
 /* `postern backup`: copies the embedded store, and says what else a restore needs. */
 #include "cli/commands.h"
 
+#include "cli/wiring.h"
 #include "config/secrets.h"
+#include "store/inspection.h"
 #include "store/sqlite/backup.h"
 
 #include <stdio.h>
 
-static void print_next_steps(const Settings *settings, Arena *arena, const char *path)
+/* The file keeps the secret that it was given, even when the store has moved to another. */
+static Str find_key_file(Settings *settings, const DataDir *dir)
+{
+    Error err = {0};
+    Str path = secrets_find_saved_key(settings, &settings->arena);
+    bool is_stale = path.len && secrets_read_saved(settings, &err) &&
+                    !sqlite_store_inspect(dir, wire_encryption(settings), &(StoreFacts){0}, &err);
+    return is_stale ? (Str){0} : path;
+}
+
+static void print_next_steps(Str key_file, const char *path)
 {
     printf("Wrote %s. To restore it, copy it into an empty DATA_DIR as postern.db.\n", path);
-    Str key_file = secrets_find_saved_key(settings, arena);
     if (key_file.len)
         printf("The key that it needs is not in it, but in %s, as AES_ENCRYPTION_SECRET.\n"
                "Keep a copy of that file too, and restore it beside postern.db.\n",
@@ -28,7 +39,7 @@ static bool back_up(Settings *settings, const char *path, Error *err)
     if (!data_dir_find(&settings->arena, settings->data_dir, &dir, err) ||
         !backup_write(&dir, path, err))
         return false;
-    print_next_steps(settings, &settings->arena, path);
+    print_next_steps(find_key_file(settings, &dir), path);
     return true;
 }
 

@@ -5,6 +5,7 @@ const Command *const all_commands[] = {
     &serve_command,
     &listen_command,
     &config_command,
+    &doctor_command,
     &backup_command,
     &import_command,
     &rekey_command,

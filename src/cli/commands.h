@@ -10,6 +10,7 @@
 extern const Command serve_command;
 extern const Command listen_command;
 extern const Command config_command;
+extern const Command doctor_command;
 extern const Command backup_command;
 extern const Command import_command;
 extern const Command rekey_command;

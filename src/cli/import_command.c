@@ -119,8 +119,7 @@ static bool import_postern(Settings *settings, const Arguments *arguments, Error
     DataDir found, dir = {0};
     bool ok = data_dir_find(&settings->arena, settings->data_dir, &found, err) &&
               data_dir_lock(&settings->arena, settings->data_dir, &dir, err) &&
-              secrets_read_saved(settings, err) && secrets_check(settings, err) &&
-              check_secret(settings, &dir, err) &&
+              secrets_preview(settings, false, err) && check_secret(settings, &dir, err) &&
               move_store(&dir, wire_postgres(settings), options, err);
     data_dir_unlock(&dir);
     if (ok)

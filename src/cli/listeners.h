@@ -3,6 +3,18 @@
 
 #include "api/api.h"
 
+typedef struct {
+    const char *settings; /* To blame for a clash. */
+    Str host;
+    int64_t port; /* Or SETTING_OFF. */
+    /* Its part of the node's connections, so that a crowd at one port cannot shut another. */
+    size_t weight;
+    bool is_secure;
+} ListenerPlan;
+
+ListenerPlan listeners_plan(const Settings *settings, Port port);
+Str listeners_local_url(Arena *arena, ListenerPlan plan); /* How this machine reaches it. */
+
 /* Starts zeroed. A port that is turned off has no server. */
 typedef struct {
     HttpServer *servers[PORT_COUNT];

@@ -30,7 +30,7 @@ static bool rekey_postgres(const Settings *settings, size_t *count, Error *err)
 static bool check_running_server(Settings *settings, const DataDir *dir, Error *err)
 {
     StoreFacts facts;
-    return secrets_read_saved(settings, err) && secrets_check(settings, err) &&
+    return secrets_preview(settings, false, err) &&
            sqlite_store_inspect(dir, wire_encryption(settings), &facts, err) &&
            (!facts.needs_rekey ||
             fail(err, ERR_CONFLICT,

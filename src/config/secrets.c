@@ -98,7 +98,7 @@ static int replace_file(SecretsFile *file, const char *folder)
     return failure;
 }
 
-bool secrets_check(const Settings *settings, Error *err)
+static bool check_complete(const Settings *settings, Error *err)
 {
     if (!settings->aes_encryption_secret.len)
         return fail(err, ERR_INVALID,
@@ -151,7 +151,7 @@ static Str path_of_file(const Settings *settings, Arena *arena)
     return ARENA_CONCAT(arena, settings->data_dir, STR("/" FILE_NAME));
 }
 
-static bool fill_in_all(Settings *settings, Generation generation, Error *err)
+static bool fill_in_all(Settings *settings, Generation generation, bool may_write, Error *err)
 {
     const Secret secrets[] = {
         {"API_KEY", &settings->api_key, &settings->api_key_previous},
@@ -164,7 +164,7 @@ static bool fill_in_all(Settings *settings, Generation generation, Error *err)
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(secrets); i++)
         ok = fill_in(&file, settings, secrets[i], generation, err);
-    if (ok && file.has_grown)
+    if (ok && file.has_grown && may_write)
         ok = save(&file, settings->data_dir.ptr, err);
     else if (ok && file.saved.count)
         log_info("using saved secrets", LOG_TEXT("file", file.path));
@@ -174,13 +174,23 @@ static bool fill_in_all(Settings *settings, Generation generation, Error *err)
 
 bool secrets_read_saved(Settings *settings, Error *err)
 {
-    return fill_in_all(settings, GENERATE_NONE, err);
+    return fill_in_all(settings, GENERATE_NONE, false, err);
+}
+
+static bool complete(Settings *settings, bool store_is_new, bool may_write, Error *err)
+{
+    Generation generation = store_is_new ? GENERATE_MISSING : GENERATE_REPLACEMENTS;
+    return fill_in_all(settings, generation, may_write, err) && check_complete(settings, err);
 }
 
 bool secrets_complete(Settings *settings, bool store_is_new, Error *err)
 {
-    return fill_in_all(settings, store_is_new ? GENERATE_MISSING : GENERATE_REPLACEMENTS, err) &&
-           secrets_check(settings, err);
+    return complete(settings, store_is_new, true, err);
+}
+
+bool secrets_preview(Settings *settings, bool store_is_new, Error *err)
+{
+    return complete(settings, store_is_new, false, err);
 }
 
 Str secrets_find_saved_key(const Settings *settings, Arena *arena)

@@ -6,12 +6,12 @@
 /* Fills in whichever of the API key, JWT secret and AES secret the operator did not set, from the
  * secrets file in DATA_DIR, each with the previous value that is beside it there. */
 MUST_USE bool secrets_read_saved(Settings *settings, Error *err);
-/* Fails if an existing embedded store needs one that is still missing. */
-MUST_USE bool secrets_check(const Settings *settings, Error *err);
-
-/* Does both. In between, it generates into that file, durably, what a new store lacks, and any
- * secret of which the file has only a previous value. The caller holds the lock on DATA_DIR. */
+/* The same, for a server. It generates into that file, durably, what a new store lacks, and any
+ * secret of which the file has only a previous value. It fails if one that is needed is still
+ * missing. The caller holds the lock on DATA_DIR. */
 MUST_USE bool secrets_complete(Settings *settings, bool store_is_new, Error *err);
+/* Does what secrets_complete() would, but keeps what it generates in memory. */
+MUST_USE bool secrets_preview(Settings *settings, bool store_is_new, Error *err);
 
 /* The path of that file, if the AES secret in force is the one in it. Otherwise empty. */
 Str secrets_find_saved_key(const Settings *settings, Arena *arena);

@@ -74,24 +74,30 @@ static bool http_sink_open(const OperatorEventSettings *settings, const Outbound
     return true;
 }
 
-static SinkOpener *choose_sink(const OperatorEventSettings *settings)
+SinkKind sink_kind(const OperatorEventSettings *settings)
 {
     if (settings->http_url.len)
-        return http_sink_open;
+        return SINK_HTTP;
     if (settings->sqs.queue.len)
-        return sqs_sink_open;
+        return SINK_SQS;
     if (settings->pubsub.project.len)
-        return pubsub_sink_open;
-    return settings->rabbitmq.server_url.len ? rabbitmq_sink_open : NULL;
+        return SINK_PUBSUB;
+    return settings->rabbitmq.server_url.len ? SINK_RABBITMQ : SINK_NONE;
 }
 
 bool sink_is_set_up(const OperatorEventSettings *settings)
 {
-    return choose_sink(settings) != NULL;
+    return sink_kind(settings) != SINK_NONE;
 }
 
 bool sink_open(const OperatorEventSettings *settings, const Outbound *outbound, Sender **out,
                Error *err)
 {
-    return choose_sink(settings)(settings, outbound, out, err);
+    static SinkOpener *const openers[] = {
+        [SINK_HTTP] = http_sink_open,
+        [SINK_SQS] = sqs_sink_open,
+        [SINK_PUBSUB] = pubsub_sink_open,
+        [SINK_RABBITMQ] = rabbitmq_sink_open,
+    };
+    return openers[sink_kind(settings)](settings, outbound, out, err);
 }

@@ -23,7 +23,6 @@ struct HttpServer {
     struct event *acceptable;
     Timer pause;
     LogThrottle pause_log;
-    TlsIdentity *identity; /* Or NULL. */
     Desk *desks;
     size_t accepted;
     atomic_size_t connections;
@@ -49,7 +48,7 @@ static void deal_out(HttpServer *server, int fd)
     server->connections++;
     if (desk->greeter)
         http_greeter_adopt(desk->greeter,
-                           (HttpSocket){fd, tls_identity_accept(server->identity, fd)});
+                           (HttpSocket){fd, tls_identity_accept(server->options.identity, fd)});
     else
         http_intake_adopt(desk->intake, (HttpSocket){.fd = fd});
 }
@@ -101,21 +100,16 @@ bool http_server_open(HttpServerOptions options, HttpServer **out, Error *err)
     arena_release(&scratch);
     int fd = problem ? -1 : listen_at(address);
     if (fd < 0)
-        error_set(err, ERR_UNAVAILABLE, "cannot listen on %.*s port %d: %s", STR_ARG(options.host),
-                  options.port, problem ? gai_strerror(problem) : strerror(errno));
+        error_set(err, !problem && errno == EADDRINUSE ? ERR_CONFLICT : ERR_UNAVAILABLE,
+                  "cannot listen on %.*s port %d: %s", STR_ARG(options.host), options.port,
+                  problem ? gai_strerror(problem) : strerror(errno));
     if (!problem)
         freeaddrinfo(address);
     if (fd < 0)
         return false;
 
-    TlsIdentity *identity = NULL;
-    if (options.tls.certificate && !tls_identity_open(options.tls, &identity, err)) {
-        close(fd);
-        return false;
-    }
     *out = NEW(HttpServer);
-    **out =
-        (HttpServer){.options = options, .socket = fd, .port = port_of(fd), .identity = identity};
+    **out = (HttpServer){.options = options, .socket = fd, .port = port_of(fd)};
     return true;
 }
 
@@ -140,7 +134,7 @@ void http_server_start(HttpServer *server, const HttpHandler *handler, void *app
     server->desks = NEW_ARRAY(Desk, threads);
     for (Desk *desk = server->desks; desk < server->desks + threads; desk++) {
         desk->intake = http_intake_start(options);
-        desk->greeter = server->identity ? http_greeter_start(desk->intake, options) : NULL;
+        desk->greeter = server->options.identity ? http_greeter_start(desk->intake, options) : NULL;
     }
     server->loop = loop_start("accept");
     loop_call(server->loop, start_accepting, server);
@@ -169,7 +163,7 @@ void http_server_close(HttpServer *server, Micros deadline)
     }
     for (size_t i = 0; i < started; i++)
         http_intake_free(server->desks[i].intake);
-    tls_identity_free(server->identity);
+    tls_identity_free(server->options.identity);
     free(server->desks);
     free(server);
 }

@@ -63,10 +63,10 @@ typedef struct {
     int port; /* 0: any that is free. */
     size_t threads;
     size_t max_connections;
-    IdentityFiles tls; /* With no certificate, it speaks plain HTTP. */
+    TlsIdentity *identity; /* NULL for plain HTTP. It is the server's, once that has opened. */
 } HttpServerOptions;
 
-/* Binds the port, and reads any certificate, so that a fault is found early. Clients wait until
+/* Binds the port, so that a clash is found early: that is ERR_CONFLICT. Clients wait until
  * http_server_start(). */
 MUST_USE bool http_server_open(HttpServerOptions options, HttpServer **out, Error *err);
 int http_server_port(const HttpServer *server);

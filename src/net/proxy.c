@@ -151,9 +151,12 @@ static bool is_exempt(const ProxyRules *rules, const Url *target)
     return false;
 }
 
+ProxyChain proxy_usual(const ProxyRules *rules, bool for_https)
+{
+    return for_https ? rules->https : rules->http;
+}
+
 ProxyChain proxy_for(const ProxyRules *rules, const Url *target)
 {
-    if (is_exempt(rules, target))
-        return (ProxyChain){0};
-    return url_uses_tls(target) ? rules->https : rules->http;
+    return is_exempt(rules, target) ? (ProxyChain){0} : proxy_usual(rules, url_uses_tls(target));
 }

@@ -134,8 +134,7 @@ static bool try_commands(Board *board, Arena *arena, Error *err)
         if (!call(board, commands[i], arena, err))
             return false;
     RedisReply ignored;
-    return keep_leases_key(board, arena, err) &&
-           redis_run_script(board->client, STR("return 0"), (StrList){0}, (StrList){0}, arena,
+    return redis_run_script(board->client, STR("return 0"), (StrList){0}, (StrList){0}, arena,
                             &ignored, err);
 }
 
@@ -153,11 +152,26 @@ static bool read_clock(Board *board, Arena *arena, Error *err)
     return true;
 }
 
+bool board_examine(Board *board, BoardFacts *facts, Error *err)
+{
+    Arena arena = {0};
+    facts->may_evict = false;
+    bool ok =
+        server_check(board->client, &facts->may_evict, err) && try_commands(board, &arena, err);
+    Micros asked_at = clock_wall(), asked_at_monotonic = clock_monotonic();
+    ok = ok && read_clock(board, &arena, err);
+    Micros theirs = board->clock_offset + asked_at_monotonic;
+    facts->clock_ahead = theirs - CLAMP(theirs, asked_at, clock_wall());
+    arena_release(&arena);
+    return ok;
+}
+
 bool board_greet(Board *board, Error *err)
 {
     Arena arena = {0};
     bool ok = server_check(board->client, &board->warned_of_eviction, err) &&
-              try_commands(board, &arena, err) && read_clock(board, &arena, err);
+              try_commands(board, &arena, err) && keep_leases_key(board, &arena, err) &&
+              read_clock(board, &arena, err);
     arena_release(&arena);
     board->connection_count = redis_client_connection_count(board->client);
     return ok;

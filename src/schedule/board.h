@@ -13,6 +13,13 @@ typedef struct Board Board;
 Board *board_new(RedisClient *client, Str deployment_id, int database, Micros lease);
 void board_free(Board *board);
 
+typedef struct {
+    bool may_evict;
+    Micros clock_ahead; /* Of this machine's. */
+} BoardFacts;
+
+/* What board_greet() checks, with no change to any key. */
+MUST_USE bool board_examine(Board *board, BoardFacts *facts, Error *err);
 /* Checks that the server can and will do all that the board asks of it, and reads its clock. */
 MUST_USE bool board_greet(Board *board, Error *err);
 

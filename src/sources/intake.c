@@ -1,6 +1,7 @@
 #include "sources/intake.h"
 
 #include "sources/arrival.h"
+#include "sources/choice.h"
 
 #include <stdio.h>
 
@@ -21,36 +22,12 @@ struct Intake {
     Waiter flushed;
 };
 
-static SourceOpener *choose_source(const QueueSettings *settings)
-{
-    if (settings->sqs.region.len)
-        return sqs_source_open;
-    if (settings->service_bus.connection_string.len)
-        return service_bus_source_open;
-    if (settings->pubsub.project.len)
-        return pubsub_source_open;
-    return settings->rabbitmq.server_url.len ? rabbitmq_source_open : NULL;
-}
-
-/* With no source chosen. Otherwise the server would look well, and consume nothing. */
-static bool check_nothing_is_named(const QueueSettings *settings, Error *err)
-{
-    const struct {
-        Str value;
-        const char *prefix, *name, *selector;
-    } names[] = {
-        {settings->sqs.queue, "AWS_SQS", "QUEUE", "REGION"},
-        {settings->service_bus.subscription, "AZURE_SERVICEBUS", "SUBSCRIPTION",
-         "CONNECTION_STRING"},
-        {settings->pubsub.subscription, "GCP_PUBSUB", "SUBSCRIPTION", "PROJECT"},
-        {settings->rabbitmq.queue, "RABBITMQ", "QUEUE", "SERVER_URL"},
-    };
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (names[i].value.len)
-            return fail(err, ERR_INVALID, "PUBLISH_%s_%s means nothing without PUBLISH_%s_%s",
-                        names[i].prefix, names[i].name, names[i].prefix, names[i].selector);
-    return true;
-}
+static SourceOpener *const openers[] = {
+    [QUEUE_SQS] = sqs_source_open,
+    [QUEUE_SERVICE_BUS] = service_bus_source_open,
+    [QUEUE_PUBSUB] = pubsub_source_open,
+    [QUEUE_RABBITMQ] = rabbitmq_source_open,
+};
 
 static void receive(SourceHost *host, QueueMessage *message)
 {
@@ -102,14 +79,15 @@ static void set_up(void *arg)
 
 bool intake_start(IntakeOptions options, Intake **out, Error *err)
 {
-    const QueueSettings *settings = &options.publisher->settings->queue;
-    SourceOpener *open = choose_source(settings);
+    QueueBroker broker;
     *out = NULL;
-    if (!open)
-        return check_nothing_is_named(settings, err);
+    if (!queue_choose_broker(&options.publisher->settings->queue, &broker, err))
+        return false;
+    if (broker == QUEUE_NONE)
+        return true;
     Intake *intake = NEW(Intake);
     intake->options = options;
-    intake->open = open;
+    intake->open = openers[broker];
     intake->arrivals = (Arrivals){.loop = loop_start("queue"),
                                   .publisher = options.publisher,
                                   .on_none_left = flush_if_drained};

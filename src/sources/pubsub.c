@@ -271,8 +271,6 @@ static void close_source(Source *base)
 bool pubsub_source_open(SourceHost *host, Source **out, Error *err)
 {
     const PubSubSettings *settings = &host->settings->pubsub;
-    if (!settings->subscription.len)
-        return fail(err, ERR_INVALID, "PUBLISH_GCP_PUBSUB_SUBSCRIPTION is required for Pub/Sub");
     PubSubResource resource = {PUBSUB_SUBSCRIPTION, settings->project, settings->subscription};
     PubSub *subscription;
     if (!pubsub_open_for_operator(host->outbound, resource, settings->credentials,

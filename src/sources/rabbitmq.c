@@ -287,10 +287,6 @@ static bool start_consuming(RabbitSource *source, const char *url, const char *q
 bool rabbitmq_source_open(SourceHost *host, Source **out, Error *err)
 {
     const RabbitMqSettings *settings = &host->settings->rabbitmq;
-    if (settings->queue.len == 0 || settings->queue.len > UINT8_MAX)
-        return fail(err, ERR_INVALID,
-                    "PUBLISH_RABBITMQ_QUEUE must name a queue, in 1 to 255 bytes");
-
     RabbitSource *source = NEW(RabbitSource);
     Arena *arena = &source->arena;
     const char *url = arena_copy(arena, settings->server_url).ptr;

@@ -161,9 +161,6 @@ static void close_source(Source *source)
 bool service_bus_source_open(SourceHost *host, Source **out, Error *err)
 {
     const ServiceBusSettings *settings = &host->settings->service_bus;
-    if (!settings->topic.len || !settings->subscription.len)
-        return fail(err, ERR_INVALID, "PUBLISH_AZURE_SERVICEBUS_%s is required for Service Bus",
-                    settings->topic.len ? "SUBSCRIPTION" : "TOPIC");
     Arena arena = {0};
     BusAddress address;
     if (!bus_address_parse(&arena, settings->connection_string, &address, err)) {

@@ -65,7 +65,7 @@ typedef struct SourceHost {
     void (*report)(struct SourceHost *host, const char *problem);
 } SourceHost;
 
-/* Fails only for a setting that is wrong, which it names. */
+/* For the broker that choice.h gives. Fails only for a setting that is wrong, which it names. */
 typedef bool SourceOpener(SourceHost *host, Source **out, Error *err);
 
 MUST_USE SourceOpener sqs_source_open, service_bus_source_open, pubsub_source_open,

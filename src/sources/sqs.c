@@ -206,8 +206,6 @@ static void close_source(Source *source)
 bool sqs_source_open(SourceHost *host, Source **out, Error *err)
 {
     const SqsSettings *settings = &host->settings->sqs;
-    if (!settings->queue.len)
-        return fail(err, ERR_INVALID, SETTINGS_PREFIX "QUEUE must be the queue's name or its URL");
     Arena arena = {0};
     SqsSource *sqs = ARENA_NEW(&arena, SqsSource);
     if (!sqs_operator_client(&arena, host->outbound, settings, SETTINGS_PREFIX, &sqs->client,

@@ -30,6 +30,8 @@ static int64_t threshold(int64_t chosen, int64_t automatic, bool is_crossed)
 
 static Level level_of(const DiskWatch *watch, DiskState state)
 {
+    if (!state.total_bytes)
+        return SPACE_AMPLE;
     int64_t percent = state.total_bytes / 100;
     int64_t refuse_below =
         threshold(watch->options.refuse_below, MIN(REFUSE_PERCENT * percent, MAX_REFUSE_BYTES),
@@ -64,26 +66,41 @@ static void log_change(Level from, Level to, DiskState state)
         log_warn("the disk is running low", free_bytes);
 }
 
-/* A disk that cannot be measured is left to refuse writes for itself. */
+/* A disk that cannot be measured has no size, and is left to refuse writes for itself. */
+static DiskState measure(const char *path)
+{
+    struct statvfs disk = {0};
+    statvfs(path, &disk);
+    return (DiskState){.free_bytes = (int64_t)(disk.f_bavail * disk.f_frsize),
+                       .total_bytes = (int64_t)(disk.f_blocks * disk.f_frsize)};
+}
+
+DiskState disk_look_once(DiskWatchOptions options)
+{
+    DiskState state = measure(options.path);
+    Level level = level_of(&(DiskWatch){.options = options}, state);
+    state.is_low = level != SPACE_AMPLE;
+    state.refuses_events = level == SPACE_RESERVED;
+    return state;
+}
+
 static DiskState look(DiskWatch *watch)
 {
     Store *store = watch->options.store;
-    struct statvfs disk = {0};
-    bool is_known = statvfs(watch->options.path, &disk) == 0 && disk.f_blocks > 0;
-    DiskState state = {.free_bytes = (int64_t)(disk.f_bavail * disk.f_frsize),
-                       .total_bytes = (int64_t)(disk.f_blocks * disk.f_frsize)};
+    DiskState state = measure(watch->options.path);
     if (level_of(watch, state) != SPACE_AMPLE)
         state.free_bytes += reusable_bytes(store);
 
-    if (is_known) {
+    if (state.total_bytes) {
         meter_set(METRIC_DISK_FREE, NO_LABELS, state.free_bytes);
         meter_set(METRIC_DISK_SIZE, NO_LABELS, state.total_bytes);
     }
 
-    Level level = is_known ? level_of(watch, state) : SPACE_AMPLE;
+    Level level = level_of(watch, state);
     if (level != watch->level)
         log_change(watch->level, level, state);
     watch->level = level;
+    state.is_low = level != SPACE_AMPLE;
     store->is_low_on_space = state.refuses_events = level == SPACE_RESERVED;
     return state;
 }

@@ -9,7 +9,7 @@ typedef struct DiskWatch DiskWatch;
 typedef struct {
     int64_t free_bytes; /* With the pages that the store can use again. */
     int64_t total_bytes;
-    bool refuses_events;
+    bool is_low, refuses_events;
 } DiskState;
 
 typedef struct {
@@ -21,6 +21,9 @@ typedef struct {
     bool (*alert)(void *context, DiskState state);
     void *context;
 } DiskWatchOptions;
+
+/* With no store, and so no count of the pages that it could use again. */
+DiskState disk_look_once(DiskWatchOptions options);
 
 DiskWatch *disk_watch_start(DiskWatchOptions options); /* Returns after a first look. */
 void disk_watch_stop(DiskWatch *watch); /* Before the store is closed. NULL is fine. */

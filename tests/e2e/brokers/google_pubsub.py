@@ -23,6 +23,7 @@ STATUSES = {
     "PERMISSION_DENIED": 403,
     "NOT_FOUND": 404,
     "RESOURCE_EXHAUSTED": 429,
+    "UNIMPLEMENTED": 501,
     "UNAVAILABLE": 503,
     "DEADLINE_EXCEEDED": 504,
 }
@@ -163,6 +164,8 @@ class PubSub:
     def _serve(self, request, account):
         route = r"/v1/(projects/[^/]+/(\w+)/[^/:]+):(\w+)"
         name, collection, verb = re.fullmatch(route, urlsplit(request.target).path).groups()
+        if verb == "testIamPermissions":
+            return self._test_permissions(unquote(name), request.json, account)
         expected_collection, fields, max_bytes = CALLS[verb]
         assert (request.method, collection) == ("POST", expected_collection)
         assert request.headers["content-type"] == "application/json"
@@ -180,6 +183,12 @@ class PubSub:
                 return self._dispatch(unquote(name), call)
             except Refusal as refused:
                 return refusal(*refused.args)
+
+    def _test_permissions(self, name, body, account):
+        if not account:  # Google's emulator has no IAM.
+            return refusal("UNIMPLEMENTED", "Method not found.")
+        exists = name in self._topics or name in self._subscriptions
+        return answer_json(200, {"permissions": body["permissions"]} if exists else {})
 
     def _dispatch(self, name, call):
         subscription = (self._topics if call.verb == "publish" else self._subscriptions).get(name)

@@ -49,10 +49,10 @@ class Client:
         self.token = token
 
     def using(self, token):
-        return Client(self._server, token, self._base_path)
+        return type(self)(self._server, token, self._base_path)
 
     def at_root(self):
-        return Client(self._server, self.token, "")
+        return type(self)(self._server, self.token, "")
 
     def connect(self):
         return http.client.HTTPConnection("127.0.0.1", self._server.port, timeout=PATIENCE_SECONDS)

@@ -58,7 +58,7 @@ class Server:
     def start(self, *flags, **changes):
         self.settings |= changes
         self.process = self.command("serve", *flags)
-        listening = self.process.wait_for(r'"msg":"listening".*"url":"http://127\.0\.0\.1:(\d+)"')
+        listening = self.process.wait_for(r'"msg":"listening".*"url":"https?://127\.0\.0\.1:(\d+)"')
         self.port = int(listening[1])
 
     def stop(self):
