@@ -14,7 +14,7 @@ add_custom_command(
   OUTPUT ${WEB_ASSETS}
   COMMAND ${CMAKE_COMMAND} -E env NODE_PATH=${POSTERN_NODE_MODULES}
           ${POSTERN_NODE_MODULES}/.bin/esbuild portal=portal/main.tsx console=console/main.tsx
-          --bundle --minify --format=esm --target=chrome111,firefox113,safari16.4
+          --bundle --minify --format=esm --target=chrome111,firefox121,safari16.4
           --loader:.svg=dataurl --log-level=warning --outdir=${web_folder}
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${web_folder} "-DNAMES=${web_bundles}" -DOUTPUT=${WEB_ASSETS}
           -P ${CMAKE_CURRENT_LIST_DIR}/embed.cmake

@@ -69,7 +69,9 @@ def test_a_page_ends_early_rather_than_search_on(api, tenant):
     failed = webhook.attempt_once()["event_id"]
     webhook.disable()
     for sent in range(0, MANY, 1000):
-        api.post("/publish/batch", {"events": [tenant.event()] * min(1000, MANY - sent)}).expect(200)
+        api.post("/publish/batch", {"events": [tenant.event()] * min(1000, MANY - sent)}).expect(
+            200
+        )
     pages = api.pages(f"{webhook.path}/deliveries", state="failed")
     assert [event_ids(page["models"]) for page in pages] == [[], [failed]]
 

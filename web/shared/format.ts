@@ -39,7 +39,8 @@ export function formatPercent(fraction: number): string {
   return percent.format(fraction);
 }
 
-export function formatLatency(ms: number): string {
+export function formatLatency(ms: number | null): string {
+  if (ms === null) return "–";
   return ms < 1000 ? `${compact.format(ms)} ms` : `${compact.format(ms / 1000)} s`;
 }
 

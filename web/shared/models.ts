@@ -68,7 +68,8 @@ export interface Attempt {
   time: string;
   code?: string;
   cause?: string;
-  latency_ms: number;
+  /** Null for one that was imported without it. */
+  latency_ms: number | null;
   attempt_number: number;
   manual: boolean;
   response_data?: Record<string, unknown>;

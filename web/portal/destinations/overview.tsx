@@ -69,7 +69,7 @@ function Figures({ destination, traffic }: { destination: Destination; traffic: 
       />
       <Stat
         label="Response time"
-        value={slowOverall === null ? "–" : formatLatency(slowOverall)}
+        value={formatLatency(slowOverall)}
         note={slowOverall !== null && "95th percentile"}
       />
       <Stat label="Pending now" value={formatCount(backlog)} note={backlog > 0 && pending} />

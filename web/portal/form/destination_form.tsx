@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Button } from "../../shared/components/button";
 import { Field, TextArea, TextInput } from "../../shared/components/form";
 import { Card } from "../../shared/components/shell";
@@ -70,7 +70,7 @@ function useDraft({ type, saved, save }: Props, fields: FormField[]) {
   }
 
   // Once a save has been read back, the server's word replaces what was typed.
-  useEffect(() => setEdits({}), [JSON.stringify(start)]);
+  useLayoutEffect(() => setEdits({}), [JSON.stringify(start)]);
 
   const isMasked = ({ path, sensitive }: FormField) =>
     Boolean(saved && sensitive && start[path]) && !(path in edits);

@@ -52,7 +52,7 @@ export function HeadersField({ field, value: headers, error, onChange }: Props<H
         <Button icon="plus" onClick={() => onChange([...headers, ["", ""]])}>
           Add header
         </Button>
-        <p class="hint grow">{field.description}</p>
+        <p class="hint">{field.description}</p>
       </div>
     </fieldset>
   );
