@@ -21,6 +21,7 @@ import features
 import importing
 import kafka_broker
 import kafka_topic
+import metrics
 import network
 import queues
 import scenarios
@@ -48,6 +49,7 @@ SCENARIOS: dict[str, Callable[[Bench, Result], None]] = {
         features.retention,
         features.replay,
         scraping.scrape,
+        metrics.metrics,
         cluster.cluster,
         cluster.retries,
         queues.from_rabbitmq,

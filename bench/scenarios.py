@@ -38,6 +38,7 @@ class Plan:
     retained_mb: int = 200
     imported_events: int = 300_000
     scraped_destinations: int = 100_000
+    charted_attempts: int = 10_000_000
     amqp_runs: int = 15  # They are short, and the broker is uneven.
     amqp_messages: int = 30_000
     broker_messages: int = 60_000
@@ -58,6 +59,7 @@ QUICK = Plan(
     retained_mb=20,
     imported_events=20_000,
     scraped_destinations=2000,
+    charted_attempts=100_000,
     amqp_runs=1,
     amqp_messages=10_000,
     broker_messages=10_000,

@@ -142,9 +142,10 @@ class Postern(Gateway):
 
     def start(self, sink: Sink, tenants: range, **settings: object) -> None:
         self._folder = self._cleanup.enter_context(fresh_folder(self._scratch, "postern"))
+        self.data_dir = self._folder / "data"
         self._env = self._common_settings() | {
             "API_HOST": LOOPBACK,
-            "DATA_DIR": self._folder / "data",
+            "DATA_DIR": self.data_dir,
             "DESTINATIONS_PRIVATE_ADDRESS_ALLOWLIST": "127.0.0.0/8",
         }
         self.launch(**settings)
@@ -155,7 +156,7 @@ class Postern(Gateway):
         self._serve([self._program, "serve"], self._folder, self._env | settings)
 
     def stored_mb(self) -> float:
-        return sum(file.stat().st_size for file in (self._folder / "data").iterdir()) / 1e6
+        return sum(file.stat().st_size for file in self.data_dir.iterdir()) / 1e6
 
     def shut_down(self) -> None:
         self.server.check_running()

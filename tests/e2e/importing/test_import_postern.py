@@ -20,6 +20,7 @@ RENAMED = {"waiting": "deliveries"}
 PLANTED = [
     "INSERT INTO dead_letters VALUES ('letter', 'key', 1, 2, 1, 'rabbitmq', 'invalid', 'bad JSON',"
     " 'message', '', '{}', x'ff00fe')",
+    "INSERT INTO rollups VALUES (0, 3, 0, 0, '', 1, x'00')",
     "INSERT INTO tallies VALUES ('key', 3, 9e18)",
     "INSERT INTO erasures VALUES ('erased', 1, 0, 0)",
     "INSERT INTO import_notes VALUES ('subject', 'key', 'value')",

@@ -102,6 +102,12 @@ class History:
     def __init__(self):
         self.rows = {"events": [], "attempts": []}
 
+    def add(self, events):
+        """As random_event() gives them."""
+        for event, attempts in events:
+            self.rows["events"].append(event)
+            self.rows["attempts"] += attempts
+
     def add_logged(self, events, attempts):
         """As the API lists them."""
         by_id = {event["id"]: event for event in events}
@@ -231,6 +237,4 @@ def seed(stored, history, events, accepted_at=None, gap=0):
         stored.sql(statement)
     if stored.is_shared:
         stored.sql(f"SELECT setval('history', {last})")
-    for event, attempts in events:
-        history.rows["events"].append(event)
-        history.rows["attempts"] += attempts
+    history.add(events)
