@@ -54,7 +54,7 @@ static void add_progress(JsonOut out, const Context *context, const DeliveryProg
     Wait wait = is_waiting ? wait_of(context, delivery) : (Wait){0};
     Str reason = wait.reason ? str_from(wait.reason) : delivery->reason;
     DeliveryState state = delivery_state_of(delivery->fate, delivery->attempts,
-                                            context->event->deliver_at > context->now);
+                                            event_not_before(context->event) > context->now);
     json_add_str(out, "destination_id", delivery->destination_id);
     json_add_text(out, "state", delivery_state_name(state));
     if (reason.len)

@@ -98,7 +98,7 @@ static bool request_retry(Call *call, const Event *event, const Destination *des
         return fail(err, ERR_NOT_FOUND, "destination not found");
     if (!check_destination_is_enabled(call, destination))
         return false;
-    if (event->deliver_at > clock_wall())
+    if (event_not_before(event) > clock_wall())
         return fail(err, ERR_BAD_REQUEST, "the event is scheduled, and is not due yet");
     if (!still_matches(call, event, destination))
         return fail(err, ERR_BAD_REQUEST, "destination does not match event");

@@ -302,6 +302,7 @@ static void on_timer(Timer *timer)
 
 static Flight *new_flight(Flights *flights, Delivery *delivery)
 {
+    delivery->due = MIN(delivery->due, clock_wall()); /* The clock may have been set back. */
     Flight *flight = must(malloc(sizeof *flight));
     *flight = (Flight){
         .flights = flights,

@@ -73,21 +73,22 @@ static bool sweep(Sweeper *sweeper, Duties duties, Error *err)
     return true;
 }
 
-static bool replan(Sweeper *sweeper, Error *err)
+static bool replan(Sweeper *sweeper, Duties duties, Error *err)
 {
-    if (!replanning_run(sweeper->store, &sweeper->replanning, err))
+    /* With a store of its own, the schedule has no other reason for doubt. */
+    bool was_stepped = duties.in_doubt && !store_is_shared(sweeper->store);
+    if (!replanning_run(sweeper->store, &sweeper->replanning, was_stepped, err))
         return false;
     if (!sweeper->replanning.moved)
         return true;
-    log_warn("retries were planned by a clock that was ahead, and have been planned again",
+    log_warn("deliveries were planned by a clock that was ahead, and are planned again",
              LOG_INT("count", sweeper->replanning.moved));
     return arm_lanes(sweeper, TIME_NEVER, err);
 }
 
-/* On a store of its own, one slow sweep follows a doubt, for what was then being committed. */
-static Micros next_sweep_at(const Sweeper *sweeper, Duties done, bool swept)
+static Micros next_sweep_at(const Sweeper *sweeper, bool swept)
 {
-    if (swept && !done.in_doubt && !store_is_shared(sweeper->store))
+    if (swept && !sweeper->replanning.passes_owed && !store_is_shared(sweeper->store))
         return TIME_NEVER;
     return clock_monotonic() + (swept ? SLOW_SWEEP : RETRY_DELAY);
 }
@@ -105,16 +106,15 @@ static void *run(void *arg)
 {
     Sweeper *sweeper = arg;
     Error err;
-    bool swept = replan(sweeper, &err); /* Here, so that it cannot delay the start. */
+    bool swept = replan(sweeper, (Duties){0}, &err); /* Here, so as not to delay the start. */
     pthread_mutex_lock(&sweeper->lock);
-    for (Duties duties = {0};
-         wait_for_duty(sweeper, next_sweep_at(sweeper, duties, swept), swept);) {
-        duties = sweeper->duties;
+    while (wait_for_duty(sweeper, next_sweep_at(sweeper, swept), swept)) {
+        Duties duties = sweeper->duties;
         sweeper->duties = (Duties){0};
         pthread_mutex_unlock(&sweeper->lock);
 
         bool had_swept = swept;
-        swept = sweep(sweeper, duties, &err) && replan(sweeper, &err);
+        swept = sweep(sweeper, duties, &err) && replan(sweeper, duties, &err);
         if (!swept && had_swept)
             log_warn("cannot sweep the store for now", LOG_TEXT("error", err.message));
 

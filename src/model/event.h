@@ -23,6 +23,12 @@ typedef struct {
     Str data;        /* JSON object, byte for byte as published. */
 } Event;
 
+/* 0 unless it was scheduled. Any other is due at once, even after the clock has been set back. */
+static inline Micros event_not_before(const Event *event)
+{
+    return event->deliver_at > event->accepted_at ? event->deliver_at : 0;
+}
+
 /* Of an operator event about that tenant, by which it can be found when the tenant is erased. */
 Str notice_metadata(Arena *arena, Str tenant_id);
 

@@ -33,9 +33,9 @@ static void consider_row(Step *step, Rows *row)
     move->lane = row_int(row);
     move->due = row_int(row);
     bool is_manual = row_int(row) > 0;
-    Micros deliver_at = row_int(row), attempted_at = row_int(row), now = clock_wall();
-    move->new_due =
-        is_manual || !attempted_at ? MAX(now, deliver_at) : due_after(attempted_at, move->due, now);
+    Micros scheduled_at = row_int(row), attempted_at = row_int(row), now = clock_wall();
+    move->new_due = is_manual || !attempted_at ? MAX(now, scheduled_at)
+                                               : due_after(attempted_at, move->due, now);
     if (move->new_due < move->due)
         step->moves[step->count++] = *move;
 }
@@ -49,12 +49,12 @@ static bool find_moves(Store *store, Step *step, Error *err)
     Sql sql = {.arena = &scratch};
     sql_add(&sql,
             "SELECT event, lane, due, manual_retries,"
-            " (SELECT deliver_at FROM events WHERE seq = w.event),"
+            " (SELECT deliver_at FROM events WHERE seq = w.event AND deliver_at > accepted_at),"
             " (SELECT max(a.time) FROM %s WHERE i.event = +w.event"
             "  AND (a.lane, a.number) = (w.lane, w.attempts))"
-            " FROM %s w WHERE (event, lane) > (%lld, %lld) ORDER BY event, lane LIMIT %d",
-            step->store->attempts_by_event, step->store->waiting_by_event,
-            (long long)step->last.event, (long long)step->last.lane, ROWS_PER_STEP);
+            " FROM pending w WHERE (event, lane) > (%lld, %lld) ORDER BY event, lane LIMIT %d",
+            step->store->attempts_by_event, (long long)step->last.event, (long long)step->last.lane,
+            ROWS_PER_STEP);
     step->seen = step->count = 0;
     for (Rows rows = db_query_built(db, &sql); rows_next(&rows); step->seen++)
         consider_row(step, &rows);
@@ -63,13 +63,19 @@ static bool find_moves(Store *store, Step *step, Error *err)
     return ok;
 }
 
+#define MOVE_IN(table) "UPDATE " table " SET due = $1 WHERE event = $2 AND lane = $3 AND due = $4"
+
+/* Each may have changed its place since it was found. */
 static void write_moves(Db *db, void *arg)
 {
     const Step *step = arg;
-    for (const Move *move = step->moves; move < step->moves + step->count; move++)
-        db_send(db, "UPDATE waiting SET due = $1 WHERE event = $2 AND lane = $3 AND due = $4",
-                ARGS(SQL_INT(move->new_due), SQL_INT(move->event), SQL_INT(move->lane),
-                     SQL_INT(move->due)));
+    for (const Move *move = step->moves; move < step->moves + step->count; move++) {
+        SqlArgs args = ARGS(SQL_INT(move->new_due), SQL_INT(move->event), SQL_INT(move->lane),
+                            SQL_INT(move->due));
+        db_send(db, MOVE_IN("blocked"), args);
+        db_send(db, MOVE_IN("held"), args);
+        db_send(db, MOVE_IN("waiting"), args);
+    }
 }
 
 static bool move_all(Store *store, int64_t *moved, Error *err)
@@ -87,46 +93,50 @@ static bool move_all(Store *store, int64_t *moved, Error *err)
     return ok;
 }
 
-/* *time is 0 if there is none. */
-static bool find_future_attempt(Store *store, Micros *time, Error *err)
+typedef struct {
+    Micros latest;     /* Of the newest event and the latest attempt. */
+    Micros store_time; /* By the database's clock, or 0. */
+} Signs;
+
+static bool read_signs(Store *store, Signs *signs, Error *err)
 {
+    const char *ask_time = CONTAINER_OF(store, SqlStore, store)->ask_time;
+    Db *db = sql_store_begin(store, err);
+    if (!db)
+        return false;
+    signs->latest =
+        db_query_int(db, "SELECT accepted_at FROM events ORDER BY seq DESC LIMIT 1", NO_ARGS, 0);
+    signs->store_time = ask_time ? db_query_int(db, ask_time, NO_ARGS, 0) : 0;
+
     Arena scratch = {0};
     LogQuery query = {.page.limit = 1, .from = clock_wall() + CLOCK_SKEW, .until = TIME_NEVER};
     AttemptPage page;
-    bool ok = store_list_attempts(store, &query, &scratch, &page, err);
-    *time = ok && page.count ? page.attempts->time : 0;
+    bool ok =
+        sql_store_end(store, db, err) && store_list_attempts(store, &query, &scratch, &page, err);
+    if (ok && page.count)
+        signs->latest = MAX(signs->latest, page.attempts->time);
     arena_release(&scratch);
     return ok;
 }
 
-/* A node whose own clock is behind would make every retry early for all the others. */
-static bool check_own_clock(Store *store, bool *is_behind, Error *err)
+bool replanning_run(Store *store, Replanning *replanning, bool was_stepped, Error *err)
 {
-    const char *ask_time = CONTAINER_OF(store, SqlStore, store)->ask_time;
-    *is_behind = false;
-    if (!ask_time)
-        return true;
-    Db *db = sql_store_begin(store, err);
-    if (db)
-        *is_behind = db_query_int(db, ask_time, NO_ARGS, 0) > clock_wall() + CLOCK_SKEW;
-    return db && sql_store_end(store, db, err);
-}
-
-bool replanning_run(Store *store, Replanning *replanning, Error *err)
-{
-    Micros latest;
-    bool is_behind;
+    Signs signs;
     replanning->moved = 0;
-    if (!find_future_attempt(store, &latest, err))
+    if (!read_signs(store, &signs, err))
         return false;
-    if (!latest || latest == replanning->latest_attempt)
-        return true;
-    if (!check_own_clock(store, &is_behind, err))
-        return false;
-    if (is_behind)
+    Micros now = clock_wall(), lead = now - clock_monotonic();
+    bool has_new_sign = signs.latest > now + CLOCK_SKEW && signs.latest != replanning->latest_seen;
+    if (was_stepped || has_new_sign || lead < replanning->lead - CLOCK_SKEW)
+        replanning->passes_owed = 2;
+    replanning->lead = lead;
+    replanning->latest_seen = signs.latest;
+
+    /* A node whose own clock is behind would make every retry early for all the others. */
+    if (!replanning->passes_owed || signs.store_time > now + CLOCK_SKEW)
         return true;
     if (!move_all(store, &replanning->moved, err))
         return false;
-    replanning->latest_attempt = latest;
+    replanning->passes_owed--;
     return true;
 }

@@ -47,6 +47,12 @@ static void end_stage(const Step *step)
     *walk = (Walk){.lane = walk->lane, .stage = goes_on ? WALK_UNDELIVERED : WALK_OVER};
 }
 
+/* A time that has yet to come was written before the clock was set back. */
+static bool is_after_request(const Selection *selection, Micros time)
+{
+    return time > selection->as_of && time <= clock_wall() + CLOCK_SKEW;
+}
+
 static size_t room(const Step *step)
 {
     return step->limit - step->picks->count;
@@ -55,15 +61,16 @@ static size_t room(const Step *step)
 static void pick(const Step *step, const Event *event, LaneId lane, int attempts)
 {
     Arena *arena = step->arena;
-    ARENA_APPEND(arena, step->picks->items, step->picks->count,
-                 ((Pick){event->seq, lane, arena_copy(arena, event->tenant_id),
-                         arena_copy(arena, event->ordering_key), event->deliver_at, attempts}));
+    ARENA_APPEND(
+        arena, step->picks->items, step->picks->count,
+        ((Pick){event->seq, lane, arena_copy(arena, event->tenant_id),
+                arena_copy(arena, event->ordering_key), event_not_before(event), attempts}));
 }
 
 /* Deliveries that have rows of their own. */
 
-#define WITH_EVENTS(rows, order)                                       \
-    "SELECT found.*, tenant_id, topic, time, deliver_at, ordering_key" \
+#define WITH_EVENTS(rows, order)                                                    \
+    "SELECT found.*, tenant_id, topic, time, accepted_at, deliver_at, ordering_key" \
     " FROM (" rows ") found CROSS JOIN events WHERE seq = event ORDER BY " order
 
 static bool has_event(const Selection *selection, const Event *event)
@@ -86,10 +93,12 @@ static void consider_row(const Step *step, Rows *row)
     event.tenant_id = row_str(row);
     event.topic = row_str(row);
     event.time = row_int(row);
+    event.accepted_at = row_int(row);
     event.deliver_at = row_int(row);
     event.ordering_key = row_str(row);
-    if (ended_at <= selection->as_of && has_event(selection, &event) &&
-        wants(selection, delivery_state_of(fate, attempts, event.deliver_at > selection->as_of)))
+    bool is_scheduled = event_not_before(&event) > selection->as_of;
+    if (!is_after_request(selection, ended_at) && has_event(selection, &event) &&
+        wants(selection, delivery_state_of(fate, attempts, is_scheduled)))
         pick(step, &event, lane, attempts);
 }
 
@@ -180,7 +189,7 @@ static void apply_attempt(const Step *step, size_t first, const Attempt *attempt
         if (item->event != attempt->event_seq)
             continue;
         item->attempts = MAX(item->attempts, attempt->number);
-        if (attempt->time > step->selection->as_of)
+        if (is_after_request(step->selection, attempt->time))
             *item = picks->items[--picks->count];
         return;
     }

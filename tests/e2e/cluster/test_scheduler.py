@@ -88,5 +88,5 @@ def test_postgres_sees_only_the_slow_sweep(cluster, relay):
     last_work = relay.commit_times[-1]
     relay.commit_times.clear()
     probe_health(node, SLOW_SWEEP_SECONDS + 10)
-    assert len(relay.commit_times) == 3  # For the leases, the lanes and a clock that was ahead.
+    assert len(relay.commit_times) == 4  # The leases, the lanes, and two for steps of the clock.
     assert relay.commit_times[0] - last_work >= SLOW_SWEEP_SECONDS
