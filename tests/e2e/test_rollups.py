@@ -161,7 +161,7 @@ def test_an_erased_tenant_leaves_no_trace_and_its_namesake_keeps_its_own(server,
     seed(stored, history, scattered(random, around, 20, "acme"))
     start_and_roll_up(server, stored)
     server.stop()
-    stored.sql(f"INSERT INTO erasures VALUES ('acme', {now()}, {old_until}, 0)")
+    stored.sql(f"INSERT INTO erasures VALUES ('acme', {now()}, {old_until}, 0, 0)")
     server.start()
     wait_until(lambda: server.logged("tenant erased"), "the erasure")
     check_totals(history, api)

@@ -22,7 +22,7 @@ PLANTED = [
     " 'message', '', '{}', x'ff00fe')",
     "INSERT INTO rollups VALUES (0, 3, 0, 0, '', 1, x'00')",
     "INSERT INTO tallies VALUES ('key', 3, 9e18)",
-    "INSERT INTO erasures VALUES ('erased', 1, 0, 0)",
+    "INSERT INTO erasures VALUES ('erased', 1, 0, 0, 0)",
     "INSERT INTO import_notes VALUES ('subject', 'key', 'value')",
 ]
 
