@@ -5,4 +5,4 @@
 
 /* Puts it on the roster. The services are borrowed until membership_end(). */
 Membership *membership_begin(const ApiServices *services, int port);
-void membership_end(Membership *membership); /* NULL is fine. */
+void membership_end(Membership *self); /* NULL is fine. */

@@ -95,6 +95,7 @@ def test_the_overview_follows_the_traffic_and_leads_to_the_trouble(page, server,
     expect(worst).to_contain_text([re.compile(f"Failing{re.escape(MARKUP)}.*500")])
     page.set_viewport_size(PHONE)
     page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
+    assert worst.bounding_box()["width"] < PHONE["width"]
     worst.get_by_role("link", name="1 failure in a row").click()
     expect(page.get_by_role("figure", name="payload")).to_contain_text("12345678901234567890123")
     expect(page.get_by_role("figure", name="payload")).to_contain_text(MARKUP)

@@ -9,8 +9,8 @@ struct Presence {
     pthread_mutex_t lock;
     const RosterMember *member;
     Arena arena;
-    Str id; /* It outlives the member. */
-    bool has_row;
+    Str id, name; /* They outlive the member. */
+    Micros began_at;
 };
 
 Presence *presence_new(void)
@@ -32,6 +32,8 @@ void presence_begin(Presence *presence, const RosterMember *member)
     pthread_mutex_lock(&presence->lock);
     presence->member = member;
     presence->id = arena_copy(&presence->arena, member->id);
+    presence->name = arena_copy(&presence->arena, member->name);
+    presence->began_at = clock_monotonic();
     pthread_mutex_unlock(&presence->lock);
 }
 
@@ -42,33 +44,29 @@ void presence_end(Presence *presence)
     pthread_mutex_unlock(&presence->lock);
 }
 
-/* It never waits for a row, so two nodes that tidy at once cannot deadlock. */
-static void remove_rows(Db *db, Str id, Str name)
+/* Its own, that of any namesake not heard from since it began, and those long gone. It never waits
+ * for a row, so two nodes that tidy at once cannot deadlock. */
+static void remove_rows(Db *db, Str id, Str name, Micros uptime)
 {
     db_send(db,
-            "DELETE FROM nodes WHERE id IN (SELECT id FROM nodes WHERE id = $1 OR name = $2"
+            "DELETE FROM nodes WHERE id IN (SELECT id FROM nodes WHERE id = $1"
+            " OR (name = $2 AND seen_at < now() - $3 * interval '1 us')"
             " OR seen_at < now() - " FORGOTTEN_AFTER " FOR UPDATE SKIP LOCKED)",
-            ARGS(SQL_STR(id), SQL_STR(name)));
+            ARGS(SQL_STR(id), SQL_STR(name), SQL_INT(uptime)));
 }
 
 void presence_renew(Presence *presence, Db *db)
 {
     Arena scratch = {0};
-    Str name = STR(""), description = {0};
     pthread_mutex_lock(&presence->lock);
     const RosterMember *member = presence->member;
-    Str id = presence->id;
-    bool is_first = member && !presence->has_row;
-    if (member) {
-        name = arena_copy(&scratch, member->name);
-        description = member->describe(member->context, &scratch);
-        presence->has_row = true;
-    }
+    Str id = presence->id, name = presence->name;
+    Str description = member ? member->describe(member->context, &scratch) : (Str){0};
+    Micros uptime = clock_monotonic() - presence->began_at;
     pthread_mutex_unlock(&presence->lock);
 
-    /* Only once by name: a namesake that turns out to be alive comes back, and is left alone. */
     if (id.len)
-        remove_rows(db, id, is_first ? name : STR(""));
+        remove_rows(db, id, name, uptime);
     if (description.len)
         db_run(db, "INSERT INTO nodes VALUES ($1, $2, $3, now()) ON CONFLICT DO NOTHING",
                ARGS(SQL_STR(id), SQL_STR(name), SQL_STR(description)));
