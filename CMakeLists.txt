@@ -76,3 +76,5 @@ endif()
 add_subdirectory(bench)
 add_subdirectory(tests/amqp)
 add_subdirectory(tests/shims)
+
+include(cmake/install.cmake)

@@ -1,5 +1,6 @@
 # The work is in CMakeLists.txt and scripts/; these are the names to type.
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS := $(shell nproc)
 TOOLS := build/venv/bin
 NODE_TOOLS := build/node/node_modules/.bin
@@ -9,7 +10,7 @@ SOAK = --thorough -n0 -s tests/e2e/soak/test_soak.py
 RABBITMQ_4 := $(abspath build/rabbitmq4)
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
-.PHONY: all deps test-deps run test test-brokers test-cluster test-outpost test-go-sdk test-faults soak soak-planted test-sanitized test-threads test-amqp-slow unit-tests check lint format bench clean
+.PHONY: all install package test-install deps test-deps run test test-brokers test-cluster test-outpost test-go-sdk test-faults soak soak-planted test-sanitized test-threads test-amqp-slow unit-tests check lint format bench clean
 
 all:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
@@ -24,6 +25,22 @@ test-deps:
 run: deps
 	@$(MAKE) --no-print-directory all
 	@exec $(BUILD)/postern serve --dev
+
+# Once there is a build this fetches nothing, so it is fit for sudo. CMake reads DESTDIR.
+install:
+	@test -f $(BUILD)/build.ninja || scripts/install-deps build
+	@$(MAKE) --no-print-directory all
+	@cmake --install $(BUILD) --prefix $(PREFIX)
+
+package:
+	@scripts/install-deps build package
+	@$(MAKE) --no-print-directory all
+	@scripts/build-package $(BUILD)
+
+# Clones what is committed and builds that afresh. As root, it also installs the .deb in a private root.
+test-install:
+	@scripts/install-deps build test package installing
+	$(TOOLS)/pytest tests/install
 
 test: test-deps
 	@$(MAKE) --no-print-directory check
@@ -107,7 +124,7 @@ lint:
 	$(TOOLS)/mypy --strict --cache-dir build/mypy bench
 	$(NODE_TOOLS)/tsc --project web
 	$(NODE_TOOLS)/biome ci --error-on-warnings web
-	shellcheck scripts/* .ci/run
+	shellcheck scripts/* .ci/run deploy/debian/p*
 
 format:
 	@clang-format -i $(C_FILES)

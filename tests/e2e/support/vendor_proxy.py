@@ -59,7 +59,11 @@ class VendorProxy:
             self._faults.append(traceback.format_exc())
 
     def _tunnel(self, plain):
-        host = re.match(r"CONNECT (\S+):443 ", read_head(plain))[1]
+        head = read_head(plain)
+        if head.startswith(f"CONNECT 127.0.0.1:{plain.getsockname()[1]} "):  # By `postern doctor`.
+            plain.sendall(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+            return
+        host = re.match(r"CONNECT (\S+):443 ", head)[1]
         stand_in = self._stand_ins[host]
         plain.sendall(b"HTTP/1.1 200 Open\r\n\r\n")
         connection = self._context.wrap_socket(plain, server_side=True)
