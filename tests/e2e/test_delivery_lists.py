@@ -64,6 +64,7 @@ def test_those_that_ended_undelivered_are_listed_by_state_newest_first(api, tena
     assert listed(api, webhook, state="cancelled") == listed(api, webhook) == []
 
 
+@pytest.mark.own_server
 def test_a_page_ends_early_rather_than_search_on(api, tenant):
     webhook = tenant.add_webhook(500)
     failed = webhook.attempt_once()["event_id"]

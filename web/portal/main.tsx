@@ -1,5 +1,5 @@
 import { useEffect } from "preact/hooks";
-import { ApiError, api } from "../shared/api";
+import { api, isNotFound } from "../shared/api";
 import { startApp } from "../shared/app";
 import { ActionButton } from "../shared/components/button";
 import { Icon } from "../shared/components/icon";
@@ -92,7 +92,7 @@ function NoSuchPage() {
 
 function SignedIn({ id }: { id: string }) {
   const account = useLoad(() => loadAccount(id), [id]);
-  const isTenantGone = account.error instanceof ApiError && account.error.status === 404;
+  const isTenantGone = isNotFound(account.error);
   useEffect(() => {
     if (isTenantGone) endSession();
   }, [isTenantGone]);

@@ -16,6 +16,9 @@ export class ApiError extends Error {
   }
 }
 
+export const isNotFound = (error: unknown): boolean =>
+  error instanceof ApiError && error.status === 404;
+
 let credential = "";
 let onRefused = (): void => {};
 

@@ -41,7 +41,7 @@ export function formatPercent(fraction: number): string {
 
 export function formatLatency(ms: number | null): string {
   if (ms === null) return "–";
-  return ms < 1000 ? `${compact.format(ms)} ms` : `${compact.format(ms / 1000)} s`;
+  return ms < 999.5 ? `${whole.format(ms)} ms` : `${compact.format(ms / 1000)} s`;
 }
 
 /** "5 minutes ago", or "in 2 hours". */

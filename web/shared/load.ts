@@ -1,5 +1,6 @@
 // Reading from the server, and acting on it, from a component.
 import { useEffect, useRef, useState } from "preact/hooks";
+import { isNotFound } from "./api";
 import { Signal, useSignal } from "./signal";
 
 export const REFRESH_MS = 5000;
@@ -47,7 +48,7 @@ export function useLoad<T>(
         wait = typeof refreshMs === "function" ? refreshMs(data) : refreshMs;
         if (isWanted) setResult({ key, data });
       } catch (error) {
-        wait = refreshMs && REFRESH_MS;
+        wait = refreshMs && !isNotFound(error) ? REFRESH_MS : undefined;
         if (isWanted)
           setResult((old) => ({ ...(old.key === key && old), key, error: error as Error }));
       }

@@ -89,6 +89,7 @@ def test_no_other_site_may_frame_it(visitor, page, tenant, receiver):
     stranger = receiver.endpoint(html(f'<iframe src="{portal_link(tenant)}"></iframe>'))
     with page.expect_console_message(lambda message: "frame-ancestors" in message.text):
         page.goto(stranger.url)
+    page.close()
     visitor.faults.clear()
 
 

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { api } from "../../shared/api";
 import { Sparkline } from "../../shared/components/chart";
 import { Icon } from "../../shared/components/icon";
@@ -58,7 +59,7 @@ function Summary({ destination }: { destination: Destination }) {
 
 function columnsWith(traffic?: Map<string, Traffic>): Column<Destination>[] {
   const cell =
-    (show: (day: Traffic, total: number) => ReturnType<Column<Destination>["cell"]>) =>
+    (show: (day: Traffic, total: number) => ComponentChildren) =>
     ({ id }: Destination) => {
       const day = traffic && (traffic.get(id) ?? NO_TRAFFIC);
       return day ? show(day, sum(day.good) + sum(day.bad)) : "–";

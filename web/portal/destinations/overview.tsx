@@ -100,7 +100,7 @@ function Charts({ traffic: { times, good, bad, median, slow, attempts } }: { tra
       </Card>
       <Card title="Response time">
         <Chart
-          label="Response time over time"
+          label="Median and 95th percentile of response time"
           kind="lines"
           times={times}
           format={formatLatency}

@@ -1,6 +1,6 @@
 // The list of attempts, with the chosen one beside it.
 import { useEffect, useRef } from "preact/hooks";
-import { ApiError, api, path } from "../../shared/api";
+import { api, isNotFound, path } from "../../shared/api";
 import { JsonView } from "../../shared/components/code";
 import {
   AttemptBadge,
@@ -126,7 +126,7 @@ async function search(base: string, id: string): Promise<void> {
       return navigate(base + path`/${id}`);
     }
   } catch (error) {
-    if (!(error instanceof ApiError && error.status === 404)) return toastError(error as Error);
+    if (!isNotFound(error)) return toastError(error as Error);
   }
   changeQuery({ event: id });
 }

@@ -166,6 +166,9 @@ export function EventBrowser(props: { destinationId?: string }) {
           </>
         )}
       </div>
+      {destinationId && !state && (
+        <p class="hint">Events from while it was disabled are listed only under Skipped.</p>
+      )}
       {state ? (
         <EventsInState destinationId={destinationId} state={state} />
       ) : (

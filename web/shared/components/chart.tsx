@@ -7,6 +7,9 @@ import type { Tone } from "./states";
 
 const HEIGHT = 180;
 const DAY_SECONDS = 86_400;
+const WHOLE_STEPS = Array.from({ length: 12 }, (_, power) =>
+  [1, 2, 5].map((n) => n * 10 ** power),
+).flat();
 
 type Values = (number | null)[];
 
@@ -99,6 +102,7 @@ function options(props: ChartProps, box: HTMLElement, onPoint: (index?: number) 
         ...axis,
         size: 54,
         space: 36,
+        incrs: WHOLE_STEPS,
         grid: { stroke: colour("line"), width: 1 },
         values: (_plot, splits) => splits.map(format),
       },

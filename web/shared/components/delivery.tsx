@@ -20,6 +20,7 @@ const STATES: Record<DeliveryState, [label: string, tone: Tone]> = {
 
 const HELD_FOR: Record<string, string> = {
   paused: "Held until deliveries are resumed.",
+  import_not_finalized: "Held until a migration is complete.",
   rate_limit: "Held by the destination’s rate limit.",
   max_concurrency: "Held until the destination has finished with earlier requests.",
   circuit_open: "Held until the destination can be reached again.",
@@ -35,6 +36,7 @@ const REASONS: Record<string, string> = {
   parked_too_long: "The destination could not be reached for too long.",
   destination_disabled: "Not sent, because the destination was disabled.",
   destination_deleted: "Not sent, because the destination was deleted.",
+  never_attempted: "It had not been sent when the log was moved here.",
   cancelled: "Cancelled before it was delivered.",
 };
 
@@ -58,7 +60,7 @@ export function Outlook({ of: { state, reason, next_attempt_at: next } }: { of: 
   return (
     <>
       {state === "retrying" ? "Next retry " : "Will be sent "}
-      <Time at={next} isRelative /> (<Time at={next} />
+      <Time at={next} isRelative /> (<Time at={next} isShort />
       ).
     </>
   );

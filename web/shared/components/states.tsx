@@ -1,6 +1,6 @@
 // What stands in for content that is missing, on its way, or could not be had.
 import type { ComponentChildren } from "preact";
-import { ApiError } from "../api";
+import { ApiError, isNotFound } from "../api";
 import { sentence } from "../format";
 import type { Loaded } from "../load";
 import { Button } from "./button";
@@ -73,8 +73,7 @@ export function Async<T>({
   of: Loaded<T>;
   children: (data: T) => ComponentChildren;
 }) {
-  const isGone = error instanceof ApiError && error.status === 404;
-  if (error && isGone) {
+  if (error && isNotFound(error)) {
     return <Empty title={sentence(error.message).slice(0, -1)} icon="search" />;
   }
   if (data !== undefined) {
