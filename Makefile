@@ -123,13 +123,13 @@ lint:
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/mypy --strict --cache-dir build/mypy bench
 	$(NODE_TOOLS)/tsc --project web
-	$(NODE_TOOLS)/biome ci --error-on-warnings web
+	cd web && ../$(NODE_TOOLS)/biome ci --error-on-warnings
 	shellcheck scripts/* .ci/run deploy/debian/p*
 
 format:
 	@clang-format -i $(C_FILES)
 	@$(TOOLS)/ruff format
-	@$(NODE_TOOLS)/biome check --write web
+	@cd web && ../$(NODE_TOOLS)/biome check --write
 
 bench:
 	@scripts/install-deps build bench $(if $(OUTPOST),peer)
