@@ -12,7 +12,7 @@ from support.signatures import assert_default_signature
 from support.tenant import Tenant
 from support.waiting import wait_until
 
-TENANTS = int(os.environ.get("IMPORTED_TENANTS", 50_000))
+TENANTS = int(os.environ.get("IMPORTED_TENANTS", "50000"))
 CONNECTIONS = 4
 PATIENCE_SECONDS = 600
 RETRY_SECONDS = 20  # Time enough to stop Outpost first.
@@ -60,8 +60,7 @@ def test_a_retry_that_was_pending_there_is_delivered_here_with_the_same_secret(
         created = {path: destination for part in parts for path, destination in part.items()}
     tenant = Tenant(outpost.api, receiver)
     webhook = tenant.add_webhook()
-    webhook.deliver()
-    webhook.wait_for_attempts(1)
+    tenant.add_webhook(topics=["earlier"]).attempt_once(topic="earlier")
 
     stores = {"embedded": None, "postgres": postgres_settings}
     servers = [Server(tmp_path / name, settings) for name, settings in stores.items()]
@@ -74,16 +73,16 @@ def test_a_retry_that_was_pending_there_is_delivered_here_with_the_same_secret(
     outpost.api.delete(deleted).expect(200)
     webhook.endpoint.behave(500)
     event_id = tenant.publish(data={"b": 1, "a": "é"}, metadata={"source": "shop"})["id"]
-    history = webhook.wait_for_attempts(3)
+    history = tenant.wait_for_attempts(3)
     wait_until(lambda: outpost.redis.call("ZCARD", "rsmq:deliverymq-retry") == "1", "the retry")
     refused = start_import(servers[0], outpost, "--finalize")
     assert "Outpost is still polling" in refused.expect_refusal()
     outpost.stop()
-    assert webhook.endpoint.count() == 3
+    assert webhook.endpoint.count() == 2
     theirs = webhook.endpoint.requests[-1]
     webhook.endpoint.behave(200)
 
-    for count, server in enumerate(servers, 4):
+    for count, server in enumerate(servers, 3):
         assert "1 released" in start_import(server, outpost, "--finalize").expect_exit(0).stdout
         with closing(server):
             server.start()
