@@ -244,7 +244,6 @@ static void continue_sequences(Move *move)
     Seq last_seq = schema_last_seq(move->from);
     LaneId last_lane = db_query_int(
         move->from, "SELECT seq FROM sqlite_sequence WHERE name = 'destinations'", NO_ARGS, 0);
-    postgres_index_events(move->to, 0, last_seq);
     db_send(move->to,
             "SELECT setval('history', $1 + 1, false),"
             " setval(pg_get_serial_sequence('destinations', 'lane'), $2 + 1, false)",
@@ -259,6 +258,11 @@ static bool copy_all(Move *move, Error *err)
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (tables[i].target)
             copy_table(move, tables[i].rows ? tables[i].rows : tables[i].name, tables[i].target);
+    db_send(move->to,
+            "INSERT INTO events_by_destination SELECT value, tenant_id, time, id, seq"
+            " FROM events, json_array_elements_text(nullif(matched_ids, '')::json)"
+            " WHERE length(tenant_id) > 0",
+            NO_ARGS);
     if (!move->options.is_trial) /* A sequence is not rolled back. */
         continue_sequences(move);
 

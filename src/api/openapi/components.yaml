@@ -419,7 +419,10 @@ components:
         code: {type: string, description: "An HTTP status, `OK`, or a word such as `timeout`."}
         cause: {type: string, description: "Why it failed, in plain words."}
         response_data: {type: object}
-        latency_ms: *count
+        latency_ms:
+          description: Null for one imported from an Outpost that did not record it.
+          type: [integer, "null"]
+          minimum: 0
         attempt_number: *count
         manual: *flag
         destination_type: *text

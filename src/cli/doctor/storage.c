@@ -1,6 +1,7 @@
 /* The data folder or PostgreSQL, the secrets that go with it, and Redis. */
 #include "cli/doctor/checks.h"
 
+#include "cli/stores.h"
 #include "config/secrets.h"
 #include "schedule/board.h"
 #include "store/inspection.h"
@@ -53,6 +54,10 @@ static void check_postgres(Checkup *checkup)
 {
     Error err = {0};
     StoreFacts facts;
+    if (!check_nothing_is_left_behind(&checkup->settings.arena, &checkup->settings, &err)) {
+        report_error(checkup, "PostgreSQL", &err);
+        return;
+    }
     if (!secrets_require(&checkup->settings, &err)) {
         report_error(checkup, "secrets", &err);
         return;

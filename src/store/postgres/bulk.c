@@ -19,24 +19,14 @@ void postgres_insert(Db *db, const char *table, Columns *rows)
     arena_release(&batch.arena);
 }
 
-/* A server's own events may lie in between, and have their entries already. */
-void postgres_index_events(Db *db, Seq first, Seq last)
-{
-    db_send(db,
-            "INSERT INTO events_by_destination SELECT value, tenant_id, time, id, seq"
-            " FROM events, json_array_elements_text(nullif(matched_ids, '')::json)"
-            " WHERE seq BETWEEN $1 AND $2 AND length(tenant_id) > 0 ON CONFLICT DO NOTHING",
-            ARGS(SQL_INT(first), SQL_INT(last)));
-}
-
 static void add_events(Db *db, const Event *events, size_t count)
 {
-    Columns rows = {0};
+    Batch batch = {.db = db};
     for (size_t i = 0; i < count; i++)
-        columns_add_row(&rows, EVENT_ARGS(&events[i]));
-    postgres_insert(db, "events", &rows);
-    if (count)
-        postgres_index_events(db, events[0].seq, events[count - 1].seq);
+        batch_add_event(&batch, &events[i]);
+    batch_insert(&batch, "events", &batch.events, "");
+    batch_insert(&batch, "events_by_destination", &batch.destinations, "");
+    arena_release(&batch.arena);
 }
 
 static void add_attempts(Db *db, const Attempt *attempts, size_t count)

@@ -9,5 +9,3 @@ extern const BulkOps postgres_bulk;
 
 void postgres_draw_seqs(Store *store, Db *db, Seq *seqs, size_t count);
 void postgres_insert(Db *db, const char *table, Columns *rows); /* And empties them. */
-/* For events within those seqs that were put in with postgres_insert(). */
-void postgres_index_events(Db *db, Seq first, Seq last);

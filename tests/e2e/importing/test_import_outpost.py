@@ -19,6 +19,7 @@ from support.outpost_data import (
     rfc3339,
 )
 from support.postgres import postgres_url
+from support.recount import SECOND, ask, last_seq, watermark
 from support.redis import Redis, RedisCluster
 from support.server import Server
 from support.signatures import assert_default_signature
@@ -47,6 +48,11 @@ def database(shared_postgres):
 @pytest.fixture
 def old(shared_postgres, database, redis):
     return OutpostData(shared_postgres, database, [redis])
+
+
+@pytest.fixture
+def stored_in_target(target, shared_postgres):
+    return Stored(target, None if "DATA_DIR" in target.settings else shared_postgres)
 
 
 def start_import(server, old, *flags):
@@ -152,8 +158,19 @@ def check_history(api):
     }
 
 
+def check_metrics(api, stored):
+    wait_until(lambda: watermark(stored) == last_seq(stored), "the roll-ups")
+    span = ((LONG_AGO - 48 * HOUR) * SECOND, (LONG_AGO + 48 * HOUR) * SECOND)
+    (events,) = ask(api, "events", *span).expect(200)["data"]
+    (attempts,) = ask(api, "attempts", *span, measures=["count", "avg_latency"]).expect(200)["data"]
+    assert (events["metrics"], attempts["metrics"]) == (
+        {"count": 5},
+        {"count": 9, "avg_latency": 42},
+    )
+
+
 def test_it_all_arrives_and_a_retry_is_sent_once_but_only_when_finalized(
-    target, old, redis, receiver
+    target, old, redis, receiver, stored_in_target
 ):
     endpoint = receiver.endpoint()
     write_tenants(old, endpoint.url)
@@ -180,6 +197,7 @@ def test_it_all_arrives_and_a_retry_is_sent_once_but_only_when_finalized(
     assert "--finalize" in target.process.stderr
     check_tenants(target.api)
     check_history(target.api)
+    check_metrics(target.api, stored_in_target)
     assert states(target.api, "due") == {"hook": ON_HOLD}
     assert_stays(endpoint.count, 0, 0.3)
     target.stop()
@@ -266,7 +284,7 @@ def test_another_run_catches_up_and_keeps_what_was_done_through_postern(target, 
     }
 
 
-def test_a_run_that_is_killed_is_finished_by_the_next(target, old, shared_postgres):
+def test_a_run_that_is_killed_is_finished_by_the_next(target, old, stored_in_target):
     """The payloads are large enough for their size to end each page, and all have one time."""
     count = 60
     old.put_tenant("acme")
@@ -280,8 +298,11 @@ def test_a_run_that_is_killed_is_finished_by_the_next(target, old, shared_postgr
     first.kill()
     added = re.search(r"Attempts: \d+ in Outpost, (\d+) added", run_import(target, old))
     assert int(added[1]) < count
-    stored = Stored(target, None if "DATA_DIR" in target.settings else shared_postgres)
-    assert [stored.count(t) for t in ["attempts", "events", "undelivered"]] == [60, 30, 30]
+    assert [stored_in_target.count(t) for t in ["attempts", "events", "undelivered"]] == [
+        60,
+        30,
+        30,
+    ]
 
 
 def test_a_dry_run_writes_nothing_and_names_what_will_differ(unstarted_server, old):

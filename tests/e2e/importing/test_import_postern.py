@@ -119,6 +119,10 @@ def test_generated_secrets_are_pointed_to_and_an_unknown_table_stops_it(
     server.api.put("/tenants/acme").expect(201)
     server.stop()
     assert "postern import postern" in server.refusal(**postgres_settings)
+    assert (
+        "postern import postern"
+        in server.command("doctor", **postgres_settings).expect_exit(1).output
+    )
     another = postgres_settings | {"AES_ENCRYPTION_SECRET": "another"}
     assert "secrets.env" in move(server, another).expect_refusal()
     assert "POSTGRES_URL" in move(server, {}).expect_refusal()

@@ -36,8 +36,9 @@ void find_duplicates(Batch *batch)
         CONTAINER_OF(item->change, Accept, change)->duplicate = false;
 }
 
-static void add_destinations(Batch *batch, const Event *event)
+void batch_add_event(Batch *batch, const Event *event)
 {
+    columns_add_row(&batch->events, EVENT_ARGS(event));
     Json *ids = NULL;
     Error err;
     if (!json_parse(&batch->arena, event->matched_ids, &ids, &err))
@@ -73,8 +74,7 @@ void add_accepts(Batch *batch)
         Event *event = accept->event;
         event->seq = item->seq;
         accept->ticket = batch->stamp.ticket;
-        columns_add_row(&batch->events, EVENT_ARGS(event));
-        add_destinations(batch, event);
+        batch_add_event(batch, event);
         for (size_t i = 0; i < accept->count; i++)
             add_placement(batch, event, &accept->placements[i]);
         for (size_t i = 0; i < accept->skipped_lanes.count; i++)

@@ -77,6 +77,7 @@ void read_claims(Batch *batch, Claimed claimed);
 
 /* accepts.c */
 void find_duplicates(Batch *batch);
+void batch_add_event(Batch *batch, const Event *event); /* To its events and destinations. */
 void add_accepts(Batch *batch);
 
 /* keys.c */
