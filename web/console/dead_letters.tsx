@@ -6,13 +6,14 @@ import { Code, JsonView } from "../shared/components/code";
 import { Confirm } from "../shared/components/dialog";
 import { Card, Heading } from "../shared/components/shell";
 import { Async, Empty, ErrorNotice } from "../shared/components/states";
-import { type Column, Pager, Table, usePages } from "../shared/components/table";
+import { type Column, Table, usePages } from "../shared/components/table";
 import { toast } from "../shared/components/toast";
 import { Badge, Facts, Id, Time } from "../shared/components/values";
 import { formatCount, plural, sentence } from "../shared/format";
 import { REFRESH_MS, useAction, useLoad } from "../shared/load";
 import type { Listing, Strings } from "../shared/models";
 import { navigate } from "../shared/router";
+import { PagedList } from "./paged_list";
 
 const LIST = "/dead-letters";
 
@@ -130,26 +131,24 @@ export function DeadLettersPage() {
       <Heading title="Dead letters" actions={Boolean(pages.data?.models.length) && replayButton}>
         Messages from the publish queue that did not become events
       </Heading>
-      <Card isFlush>
-        <Async of={pages}>
-          {({ models }) =>
-            models.length ? (
-              <Table
-                label="Dead letters"
-                columns={COLUMNS}
-                rows={models}
-                keyOf={({ id }) => id}
-                linkOf={({ id }) => pathOf(id)}
-              />
-            ) : (
-              <Empty title="No dead letters" icon="check">
-                A message that cannot be published is kept here, to be replayed.
-              </Empty>
-            )
-          }
-        </Async>
-        <Pager of={pages} />
-      </Card>
+      <PagedList
+        of={pages}
+        ifEmpty={
+          <Empty title="No dead letters" icon="check">
+            A message that cannot be published is kept here, to be replayed.
+          </Empty>
+        }
+      >
+        {(models) => (
+          <Table
+            label="Dead letters"
+            columns={COLUMNS}
+            rows={models}
+            keyOf={({ id }) => id}
+            linkOf={({ id }) => pathOf(id)}
+          />
+        )}
+      </PagedList>
       {isReplaying && <ReplayAll onClose={() => setReplaying(false)} />}
     </>
   );

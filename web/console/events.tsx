@@ -3,15 +3,16 @@ import { api, path } from "../shared/api";
 import { Button } from "../shared/components/button";
 import { EventStory, type FullEvent, loadEvent } from "../shared/components/event_story";
 import { Search } from "../shared/components/form";
-import { Card, Heading } from "../shared/components/shell";
+import { Heading } from "../shared/components/shell";
 import { Async, Empty } from "../shared/components/states";
-import { type Column, Pager, Table, usePages } from "../shared/components/table";
+import { type Column, Table, usePages } from "../shared/components/table";
 import { Time } from "../shared/components/values";
 import { formatCount } from "../shared/format";
 import { REFRESH_MS, useLoad } from "../shared/load";
 import type { Destination, PublishedEvent } from "../shared/models";
 import { changeQuery, navigate, usePlace } from "../shared/router";
 import { eventPath, PortalButton, TenantLink } from "./links";
+import { PagedList } from "./paged_list";
 
 const COLUMNS: Column<PublishedEvent>[] = [
   {
@@ -80,26 +81,19 @@ export function EventsPage() {
         )}
         , newest first
       </Heading>
-      <Card isFlush>
-        <Async of={pages}>
-          {({ models }) =>
-            models.length ? (
-              <div class="folding">
-                <Table
-                  label="Events"
-                  columns={COLUMNS}
-                  rows={models}
-                  keyOf={(event) => `${pathOf(event)} ${event.time}`}
-                  linkOf={pathOf}
-                />
-              </div>
-            ) : (
-              <NoEvents id={id} />
-            )
-          }
-        </Async>
-        <Pager of={pages} />
-      </Card>
+      <PagedList of={pages} ifEmpty={<NoEvents id={id} />}>
+        {(models) => (
+          <div class="folding">
+            <Table
+              label="Events"
+              columns={COLUMNS}
+              rows={models}
+              keyOf={(event) => `${pathOf(event)} ${event.time}`}
+              linkOf={pathOf}
+            />
+          </div>
+        )}
+      </PagedList>
     </>
   );
 }

@@ -2,13 +2,14 @@ import { api, path, withQuery } from "../shared/api";
 import { Search } from "../shared/components/form";
 import { Card, Heading } from "../shared/components/shell";
 import { Async, Empty } from "../shared/components/states";
-import { type Column, Pager, Table, usePages } from "../shared/components/table";
+import { type Column, Table, usePages } from "../shared/components/table";
 import { Badge, Facts, Time } from "../shared/components/values";
 import { formatCount, plural } from "../shared/format";
 import { useLoad } from "../shared/load";
 import type { Destination, Listing, Tenant } from "../shared/models";
 import { changeQuery, Link, usePlace } from "../shared/router";
 import { PortalButton, tenantPath } from "./links";
+import { PagedList } from "./paged_list";
 import { Traffic } from "./traffic";
 
 function PauseBadge({ of: { paused_by } }: { of: Tenant | Destination }) {
@@ -70,24 +71,17 @@ export function TenantsPage() {
       >
         {count === undefined ? "\u00a0" : plural(count, "tenant")}
       </Heading>
-      <Card isFlush>
-        <Async of={pages}>
-          {({ models }) =>
-            models.length ? (
-              <Table
-                label="Tenants"
-                columns={TENANT_COLUMNS}
-                rows={[...pinned, ...models.filter(({ id }) => id !== pinned[0]?.id)]}
-                keyOf={({ id }) => id}
-                linkOf={({ id }) => tenantPath(id)}
-              />
-            ) : (
-              <NoTenants search={search} />
-            )
-          }
-        </Async>
-        <Pager of={pages} />
-      </Card>
+      <PagedList of={pages} ifEmpty={<NoTenants search={search} />}>
+        {(models) => (
+          <Table
+            label="Tenants"
+            columns={TENANT_COLUMNS}
+            rows={[...pinned, ...models.filter(({ id }) => id !== pinned[0]?.id)]}
+            keyOf={({ id }) => id}
+            linkOf={({ id }) => tenantPath(id)}
+          />
+        )}
+      </PagedList>
     </>
   );
 }
