@@ -67,7 +67,7 @@ static void check_port(Checkup *checkup, ListenerPlan plan)
     if (http_server_open((HttpServerOptions){.host = plan.host, .port = port}, &server, &err))
         report(checkup, FINE, "port", "%d on %s is free", port, host);
     else if (err.kind == ERR_CONFLICT && is_postern(checkup, plan))
-        report(checkup, FINE, "port", "%d on %s has a running Postern", port, host);
+        report(checkup, FINE, "port", "%d on %s has a running Postern or Outpost", port, host);
     else
         report(checkup, BROKEN, "port", "%s; change %s", err.message, plan.settings);
     http_server_close(server, 0);
