@@ -144,9 +144,19 @@ def test_bad_metrics_queries(both):
         {"time[end]": "2019-01-01T00:00:00Z"},
     ]
     changes += [{"granularity": step} for step in ["1s", "0m", "61m", "1y", "h", "13M"]]
-    changes += [{"time[start]": "2020-01-01"}, {"time[end]": "soon"}]
     for subject in ["events", "attempts"]:
         for missing in good:
             measure(both, subject, {name: good[name] for name in good if name != missing})
         for change in changes:
             measure(both, subject, good | change)
+        for change in [{"time[start]": "2020-01-01"}, {"time[end]": "soon"}]:
+            measure(both, subject, good | change, Differs("Error details", "body.message"))
+
+
+def test_metrics_that_differ(both):
+    query = {"time[start]": from_now(days=-3), "time[end]": from_now(hours=1)}
+    latency = query | {"measures[]": "p95_latency"}
+    measure(both, "attempts", latency, other_status("Latency metrics", 400, 200))
+    query |= {"measures[]": "count", "granularity": "1d", "dimensions[]": "destination_type"}
+    kept = Differs("Empty buckets", "dimensions.destination_type", postern="webhook")
+    measure(both, "attempts", query, kept)

@@ -82,6 +82,16 @@ async function readLogAsTenant(destinationId, [first, second]) {
   assert.equal((await destinations.getAttempt(tenantId, destinationId, attemptId)).code, "500");
 }
 
+async function readMetrics() {
+  const hour = 3_600_000;
+  const time = { start: new Date(Date.now() - hour), end: new Date(Date.now() + hour) };
+  const events = await outpost.metrics.getEventMetrics({ time, measures: ["count"] });
+  assert.equal(events.data[0].metrics.count, 2);
+  const query = { time, measures: ["failed_count"], dimensions: "topic", filtersTenantId: tenantId };
+  const [row] = (await outpost.metrics.getAttemptMetrics(query)).data;
+  assert.deepEqual([row.dimensions.topic, row.metrics.failed_count], ["user.created", 1]);
+}
+
 async function deleteEverything(destinationId) {
   assert.equal((await outpost.destinations.delete(tenantId, destinationId)).success, true);
   await assert.rejects(outpost.destinations.get(tenantId, destinationId), { statusCode: 404 });
@@ -95,6 +105,7 @@ async function main() {
   const { id, credentials } = await createDestination();
   const eventIds = await publishAndRetry(id);
   await readLogAsTenant(id, eventIds);
+  await readMetrics();
   await deleteEverything(id);
   const secrets = [credentials.secret, credentials.previousSecret];
   console.log(JSON.stringify({ secrets, eventIds }));
