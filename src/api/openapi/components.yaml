@@ -401,6 +401,7 @@ components:
         deliver_at: *instant
         metadata: *map
         data: {type: object}
+        deliveries: &deliveries {type: array, items: {$ref: "#/components/schemas/Delivery"}}
     EventPage:
       type: object
       required: [models, pagination]
@@ -440,9 +441,14 @@ components:
       type: string
       enum: [queued, scheduled, retrying, delivered, failed, skipped, cancelled]
     Delivery:
+      description: An event's own list adds `attempts` and `last_attempt`; a destination's, `event`.
       type: object
-      required: [destination_id, state, reason, next_attempt_at, attempts, last_attempt]
+      required: [destination_id, state, reason, next_attempt_at]
       properties:
+        event:
+          type: object
+          required: [id, topic, time]
+          properties: {id: *text, topic: *text, time: *instant}
         destination_id: *text
         state: &state {$ref: "#/components/schemas/DeliveryState"}
         reason:
@@ -458,12 +464,20 @@ components:
     Deliveries:
       type: object
       required: [deliveries]
+      properties: {deliveries: *deliveries}
+    DeliveryPage:
+      type: object
+      required: [models, pagination]
       properties:
-        deliveries: {type: array, items: {$ref: "#/components/schemas/Delivery"}}
+        models: *deliveries
+        pagination:
+          type: object
+          required: [limit, next]
+          properties: {limit: *count, next: *text_or_null}
     Retry:
       type: object
       required: [event_id, destination_id]
-      properties: {event_id: *text, destination_id: *text, tenant_id: *text}
+      properties: {event_id: *text, destination_id: *text, tenant_id: *text_or_null}
 
     # Jobs
 
@@ -471,12 +485,12 @@ components:
       type: object
       additionalProperties: false
       properties:
-        tenant_id: *text
-        destination_id: *text
-        time: &range {$ref: "#/components/schemas/TimeRange"}
-        topics: {type: array, minItems: 1, maxItems: 100, items: *text}
-        states: &states {type: array, minItems: 1, items: *state}
-        dry_run: *flag
+        tenant_id: *text_or_null
+        destination_id: *text_or_null
+        time: {oneOf: [&range {$ref: "#/components/schemas/TimeRange"}, type: "null"]}
+        topics: {type: [array, "null"], minItems: 1, maxItems: 100, items: *text}
+        states: {type: [array, "null"], minItems: 1, items: *state}
+        dry_run: {type: [boolean, "null"]}
     Preview:
       type: object
       required: [dry_run, count]
@@ -491,7 +505,7 @@ components:
         destination_id: *text
         time: *range
         topics: *strings
-        states: *states
+        states: {type: array, items: *state}
         total: {type: [integer, "null"], description: Null if it was not counted.}
         done: *count
         created_at: *instant

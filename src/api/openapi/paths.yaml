@@ -263,7 +263,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {type: object, properties: {topic: {type: string, default: postern.test}}}
+            schema: {type: object, properties: {topic: {type: [string, "null"], default: postern.test}}}
       responses: {"202": *accepted, "404": *missing, "422": *invalid, default: *problem}
 
   # History
@@ -279,6 +279,7 @@ paths:
         - &destination_ids {name: destination_id, in: query, schema: *strings}
         - &topics {name: topic, in: query, schema: *strings}
         - &time {$ref: "#/components/parameters/time"}
+        - {name: include, in: query, schema: {type: array, items: {type: string, enum: [deliveries]}}}
         - &limit {$ref: "#/components/parameters/limit"}
         - *dir
         - *next
@@ -359,7 +360,10 @@ paths:
         - *dir
         - *next
         - *prev
-      responses: {"200": &attempts {$ref: "#/components/responses/Attempts"}, "422": *invalid, default: *problem}
+      responses:
+        "200": &attempts {$ref: "#/components/responses/Attempts"}
+        "422": *invalid
+        default: *problem
 
   /attempts/{attempt_id}:
     parameters: [&attempt_id {name: attempt_id, in: path, required: true, schema: {type: string}}]
@@ -392,6 +396,26 @@ paths:
       tags: [History]
       parameters: [*include]
       responses: *one_attempt
+
+  /tenants/{tenant_id}/destinations/{destination_id}/deliveries:
+    parameters: *in_destination
+    get:
+      operationId: listDestinationDeliveries
+      summary: List what has not arrived at a destination
+      tags: [History]
+      parameters:
+        - name: state
+          in: query
+          schema: {type: string, enum: [pending, failed, skipped, cancelled], default: pending}
+        - *limit
+        - *next
+      responses:
+        "200":
+          description: A page, which can be short or empty before the end.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DeliveryPage"}}}
+        "404": *missing
+        "422": *invalid
+        default: *problem
 
   /retry:
     post:

@@ -6,6 +6,7 @@ import re
 from contextlib import closing
 from urllib.parse import urlencode
 
+from support.openapi import check_exchange
 from support.waiting import PATIENCE_SECONDS
 
 BASE_PATH = "/api/v1"
@@ -43,6 +44,8 @@ class Response:
 class Client:
     """Follows its server across restarts, and is safe on any thread."""
 
+    talks_to_postern = True  # So that what it sends and gets must fit the OpenAPI document.
+
     def __init__(self, server, token, base_path=BASE_PATH):
         self._server = server
         self._base_path = base_path
@@ -62,11 +65,13 @@ class Client:
         if connection is None:
             with closing(self.connect()) as connection:
                 return self.request(method, path, body, headers, connection)
-        if isinstance(body, dict | list):
-            body = json.dumps(body).encode()
+        sent = json.dumps(body).encode() if isinstance(body, dict | list) else body
         authorization = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        connection.request(method, self._base_path + path, body, authorization | (headers or {}))
-        return Response(connection.getresponse())
+        connection.request(method, self._base_path + path, sent, authorization | (headers or {}))
+        response = Response(connection.getresponse())
+        if self.talks_to_postern:
+            check_exchange(method, self._base_path + path, body, response)
+        return response
 
     def get(self, path, **query):
         return self.request("GET", f"{path}?{urlencode(query, doseq=True)}" if query else path)

@@ -33,6 +33,10 @@ BASE_SETTINGS = {
 SILENCE = {"DISABLE_TELEMETRY": "true", "AWS_EC2_METADATA_DISABLED": "true"}
 
 
+class OutpostClient(Client):
+    talks_to_postern = False
+
+
 class Outpost:
     """Used like a Server. Its `postgres` and `redis` are its own, as are its RabbitMQ queues."""
 
@@ -64,7 +68,7 @@ class Outpost:
 
     @property
     def api(self):
-        return Client(self, self.settings["API_KEY"])
+        return OutpostClient(self, self.settings["API_KEY"])
 
     def _run(self, program, *arguments):
         settings = self.settings | SILENCE
