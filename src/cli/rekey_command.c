@@ -1,11 +1,11 @@
 /* `postern rekey`: ends a change of AES_ENCRYPTION_SECRET. */
 #include "cli/commands.h"
 
+#include "cli/stores.h"
 #include "cli/wiring.h"
 #include "config/secrets.h"
 #include "store/inspection.h"
 #include "store/rekey.h"
-#include "store/sqlite/sqlite_store.h"
 
 #include <sys/stat.h>
 
@@ -42,12 +42,11 @@ static bool rekey_embedded(Settings *settings, size_t *count, Error *err)
     DataDir found, dir = {0};
     if (!data_dir_find(&settings->arena, settings->data_dir, &found, err))
         return false;
-    if (!data_dir_lock(&settings->arena, settings->data_dir, &dir, err))
-        return err->kind == ERR_CONFLICT && check_running_server(settings, &found, err);
     Store *store = NULL;
-    bool ok = secrets_complete(settings, false, err) &&
-              sqlite_store_open(&dir, wire_encryption(settings), &store, err) &&
-              store_rekey(store, count, err);
+    bool ok = open_store(&settings->arena, settings, &dir, &store, err)
+                  ? store_rekey(store, count, err)
+                  : !dir.store_path && err->kind == ERR_CONFLICT &&
+                        check_running_server(settings, &found, err);
     store_close(store);
     data_dir_unlock(&dir);
     return ok;

@@ -10,7 +10,8 @@ MUST_USE bool secrets_read_saved(Settings *settings, Error *err);
  * secret of which the file has only a previous value. It fails if one that is needed is still
  * missing. The caller holds the lock on DATA_DIR. */
 MUST_USE bool secrets_complete(Settings *settings, bool store_is_new, Error *err);
-/* Does what secrets_complete() would, but keeps what it generates in memory. */
+/* Does what secrets_complete() would, but what it generates is not saved, so nothing may be written
+ * with these settings. */
 MUST_USE bool secrets_preview(Settings *settings, bool store_is_new, Error *err);
 
 /* The path of that file, if the AES secret in force is the one in it. Otherwise empty. */

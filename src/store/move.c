@@ -83,7 +83,7 @@ static bool is_used(Db *db)
 static bool may_be_used(Move *move, const DataDir *dir)
 {
     Error ignored;
-    if (!sqlite_open(dir->store_path, DB_READ, &move->from, &ignored))
+    if (!sqlite_open_to_look(dir->store_path, &move->from, &ignored))
         return true;
     db_begin(move->from, TIME_NEVER);
     bool answer =

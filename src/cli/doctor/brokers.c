@@ -214,6 +214,8 @@ void check_publish_queue(Checkup *checkup)
     const PubSubSettings *pubsub = &queue->pubsub;
     Error err = {0};
     QueueBroker broker;
+    if (checkup->settings.service == SERVICE_DELIVERY || checkup->settings.service == SERVICE_LOG)
+        return;
     if (!queue_choose_broker(queue, &broker, &err))
         report_error(checkup, subject, &err);
     else if (broker == QUEUE_SQS)

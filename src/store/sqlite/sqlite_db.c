@@ -1,5 +1,9 @@
 #include "store/sqlite/sqlite_db.h"
 
+#include "base/encoding.h"
+
+#include <unistd.h>
+
 #define MAX_STATEMENTS 128
 #define BUSY_TIMEOUT_MS 5000
 #define STEPS_BETWEEN_CLOCK_READS 10000
@@ -183,6 +187,19 @@ bool sqlite_open(const char *path, DbAccess access, Db **out, Error *err)
     sqlite3_progress_handler(self->handle, STEPS_BETWEEN_CLOCK_READS, is_past_deadline, self);
     *out = &self->db;
     return true;
+}
+
+/* Even a reader would create a log where there is none. Without one, the file is all there is. */
+bool sqlite_open_to_look(const char *path, Db **out, Error *err)
+{
+    Arena scratch = {0};
+    bool has_log = access(arena_printf(&scratch, "%s-wal", path).ptr, F_OK) == 0;
+    Str uri =
+        ARENA_CONCAT(&scratch, STR("file:"), percent_encode_except(&scratch, str_from(path), "/"),
+                     has_log ? STR("") : STR("?immutable=1"));
+    bool ok = sqlite_open(uri.ptr, DB_READ, out, err);
+    arena_release(&scratch);
+    return ok;
 }
 
 sqlite3 *sqlite_handle(Db *db)

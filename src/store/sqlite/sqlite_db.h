@@ -8,6 +8,8 @@
 typedef enum { DB_READ, DB_WRITE } DbAccess;
 
 MUST_USE bool sqlite_open(const char *path, DbAccess access, Db **out, Error *err);
+/* For a brief look at a file, by its absolute path, that leaves no trace beside it. */
+MUST_USE bool sqlite_open_to_look(const char *path, Db **out, Error *err);
 sqlite3 *sqlite_handle(Db *db);
 /* Outside a transaction: runs pragmas and the like. */
 MUST_USE bool sqlite_configure(Db *db, const char *script, Error *err);

@@ -7,6 +7,7 @@ from support.load import at_once
 from support.postgres import postgres_url
 from support.programs import start
 from support.server import AES_SECRET, JWT_SECRET
+from support.tenant import Tenant
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.cluster
@@ -42,7 +43,10 @@ def test_nodes_on_old_and_new_settings_work_side_by_side_until_the_rekey(cluster
         assert tenant.via(node).destinations() == [webhook.created for webhook in webhooks]
     assert "AES_ENCRYPTION_SECRET_PREVIOUS" in cluster.add_node(**NEW).refusal()
 
-    assert "Re-encrypted 3 destinations" in new.command("rekey").expect_exit(0).stdout
+    new.command("rekey", AES_ENCRYPTION_SECRET="mistyped").expect_exit(0)
+    tenant.via(new).try_webhook().expect_error(503)
+    rekey = new.command("rekey", AES_ENCRYPTION_SECRET_PREVIOUS="mistyped")
+    assert "Re-encrypted 3 destinations" in rekey.expect_exit(0).stdout
 
     # One that was left behind says so, and writes nothing that the others could not read.
     tenant.via(old).try_webhook().expect_error(503)
@@ -78,6 +82,22 @@ def test_a_rekey_that_is_killed_halfway_loses_nothing_and_can_be_run_again(
     assert "Re-encrypted 1 destination." in rekey.expect_exit(0).stdout
     node.restart(AES_ENCRYPTION_SECRET_PREVIOUS=None)
     assert tenant.destinations() == created
+
+
+@pytest.mark.redis
+def test_a_sender_that_was_left_behind_spends_no_attempt(cluster, receiver):
+    (sender,), (api,) = (
+        cluster.start(1, SERVICE="delivery"),
+        cluster.start(1, SERVICE="api", **BOTH),
+    )
+    api.command("rekey").expect_exit(0)
+    tenant = Tenant(api.api, receiver)
+    webhook = tenant.add_webhook()
+    event = tenant.publish()
+    sender.process.wait_for("restart this node with the new AES_ENCRYPTION_SECRET")
+    sender.restart(**NEW)
+    assert webhook.endpoint.wait().event_id == event["id"]
+    assert [attempt["status"] for attempt in webhook.wait_for_attempts(1)] == ["success"]
 
 
 def test_rekey_makes_no_store_where_there_is_none(cluster):
