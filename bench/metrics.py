@@ -9,8 +9,10 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from urllib.parse import urlencode
 
+import usage
 from cluster import PosternCluster
 from processes import BenchError
 from report import Result
@@ -59,22 +61,27 @@ class Log:
         self.sql(f"INSERT INTO {table} SELECT {row} FROM {numbers}")
 
     def roll_up(self, added: int) -> float:
-        """Starts the server. Returns the processor seconds that it and its store then took."""
+        """Starts the server. Returns the processor seconds of its part, and of PostgreSQL's."""
         self.last_seq += added
         if isinstance(self.postern, PosternCluster):
             self.sql(f"SELECT setval('history', {self.last_seq}); CHECKPOINT")
+        before = self._services_seconds()
         self.postern.launch()
-        before = self.postern.cpu_seconds()
-        first = done = self._watermark()
-        while done < self.last_seq:
+        while int(self.sql("SELECT watermark FROM rollup_progress")) < self.last_seq:
             self.postern.server.check_running()
             time.sleep(1)
-            done = self._watermark()
-        # Some were counted before it began to listen.
-        return (self.postern.cpu_seconds() - before) * added / max(self.last_seq - first, 1)
+        self.postern.settle()
+        own = _thread_seconds(self.postern.server.pid, "rollups", "writer")
+        return own + self._services_seconds() - before
 
-    def _watermark(self) -> int:
-        return int(self.sql("SELECT watermark FROM rollup_progress"))
+    def _services_seconds(self) -> float:
+        return usage.cpu_seconds(set(self.postern.all_pids()) - set(self.postern.server_pids()))
+
+
+def _thread_seconds(pid: int, *names: str) -> float:
+    threads = Path(f"/proc/{pid}/task").iterdir()
+    named = (thread for thread in threads if (thread / "comm").read_text().strip() in names)
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in named) / 1e9
 
 
 @contextmanager
@@ -153,6 +160,8 @@ def _measure_filling(bench: Bench, kind: type[Postern]) -> float:
     with _empty_log(bench, kind) as log:
         log.insert("events", events, EVENT.format(seq="2 * n + 1", **shape))
         log.insert("attempts", events, ATTEMPT.format(seq="2 * n + 2", **shape))
+        # PostgreSQL's first reader of a page writes it again, unless it is new, as in real use.
+        log.sql("SELECT count(topic) FROM events UNION ALL SELECT count(topic) FROM attempts")
         return 1e6 * log.roll_up(2 * events) / events
 
 

@@ -17,7 +17,8 @@ static double middle_of(int index)
     return (double)lowest + (double)((1 << shift) - 1) / 2;
 }
 
-static LatencyBin *find_or_insert(Arena *arena, Latencies *latencies, int index)
+/* The position of the first bin whose index is not lower. */
+static size_t search(const Latencies *latencies, int index)
 {
     size_t at = 0;
     for (size_t end = latencies->bin_count; at < end;) {
@@ -27,21 +28,30 @@ static LatencyBin *find_or_insert(Arena *arena, Latencies *latencies, int index)
         else
             end = middle;
     }
-    if (at == latencies->bin_count || latencies->bins[at].index != index) {
-        size_t later = latencies->bin_count - at;
-        LatencyBin empty = {.index = index};
-        ARENA_APPEND(arena, latencies->bins, latencies->bin_count, empty);
-        memmove(&latencies->bins[at + 1], &latencies->bins[at], later * sizeof empty);
-        latencies->bins[at] = empty;
-    }
-    return &latencies->bins[at];
+    return at;
+}
+
+static void insert(Arena *arena, Latencies *latencies, size_t at, LatencyBin bin)
+{
+    size_t later = latencies->bin_count - at;
+    ARENA_APPEND(arena, latencies->bins, latencies->bin_count, bin);
+    memmove(&latencies->bins[at + 1], &latencies->bins[at], later * sizeof bin);
+    latencies->bins[at] = bin;
 }
 
 void latencies_add(Arena *arena, Latencies *latencies, Latencies more, int times)
 {
     latencies->sum += times * more.sum;
-    for (size_t i = 0; i < more.bin_count; i++)
-        find_or_insert(arena, latencies, more.bins[i].index)->count += times * more.bins[i].count;
+    size_t at = more.bin_count ? search(latencies, more.bins[0].index) : 0;
+    for (size_t i = 0; i < more.bin_count; i++, at++) {
+        LatencyBin bin = {more.bins[i].index, times * more.bins[i].count};
+        while (at < latencies->bin_count && latencies->bins[at].index < bin.index)
+            at++;
+        if (at < latencies->bin_count && latencies->bins[at].index == bin.index)
+            latencies->bins[at].count += bin.count;
+        else
+            insert(arena, latencies, at, bin);
+    }
 }
 
 int64_t latencies_count(Latencies latencies)

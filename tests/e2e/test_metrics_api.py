@@ -100,7 +100,11 @@ def test_steps_count_from_1970_and_weeks_from_a_sunday(tenant, granularity, firs
         ("events", {"time[end]": ""}, r"^time\[start\] and time\[end\] are required"),
         ("events", {"time[start]": "2024-01-01"}, r"^invalid time\[start\]: "),
         ("events", {"time[end]": "soon"}, r"^invalid time\[end\]: "),
-        ("events", {"time[end]": RANGE["time[start]"]}, "^invalid time range: start must be before"),
+        (
+            "events",
+            {"time[end]": RANGE["time[start]"]},
+            "^invalid time range: start must be before",
+        ),
         ("events", {"measures[]": []}, r"^at least one measures\[\] is required"),
         ("events", {"measures[]": "failed_count"}, '^unknown measure "failed_count"'),
         ("events", {"measures[]": "avg_latency"}, '^unknown measure "avg_latency"'),

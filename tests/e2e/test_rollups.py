@@ -23,11 +23,27 @@ from support.waiting import wait_until
 
 pytestmark = pytest.mark.own_server
 
-GRANULARITIES = ["1s", "7s", "60s", "1m", "7m", "1h", "5h", "24h", "1d", "3d", "1w", "3w", "1M", "5M"]
+GRANULARITIES = [
+    "1s",
+    "7s",
+    "60s",
+    "1m",
+    "7m",
+    "1h",
+    "5h",
+    "24h",
+    "1d",
+    "3d",
+    "1w",
+    "3w",
+    "1M",
+    "5M",
+]
 MOST_BUCKETS = 40
 ALL_TIME = (-3650 * DAY, 36_500 * DAY)
-SHARDS = 128
+SERVER, TENANT, QUEUE = "012"
 BATCH_SEQS = 65_536
+EVERY_QUEUES_TURN = 32 * BATCH_SEQS  # A gap in the seqs, over which each queue is moved.
 
 
 def moments():
@@ -79,13 +95,6 @@ def start_and_roll_up(server, stored, **settings):
     wait_until(lambda: watermark(stored) >= last, "the roll-ups")
 
 
-def pass_batches(server, stored, history):
-    """Leaves a gap in the seqs, over which every queue comes to its turn."""
-    server.stop()
-    seed(stored, history, [random_event(Random(0), now(), "acme")], gap=SHARDS // 4 * BATCH_SEQS)
-    start_and_roll_up(server, stored)
-
-
 def publish_now(history, tenant, count):
     """These stay above the watermark."""
     webhook = tenant.add_webhook(200)
@@ -99,16 +108,12 @@ def test_any_query_equals_a_recount(server, api, new_tenant, stored):
     random, history, around = Random(1), History(), moments()
     server.stop()
     seed(stored, history, scattered(random, around, 600))
-    start_and_roll_up(server, stored)
-    check_at_random(history, api, random, around, 20)
-
-    pass_batches(server, stored, history)
-    server.stop()
-    seed(stored, history, scattered(random, around, 300))
+    seed(stored, history, scattered(random, around, 200), gap=BATCH_SEQS)
+    seed(stored, history, scattered(random, around, 60), gap=EVERY_QUEUES_TURN)
     start_and_roll_up(server, stored)
     publish_now(history, new_tenant("acme"), 3)
     assert watermark(stored) < last_seq(stored)
-    assert set(stored.sql("SELECT scope FROM rollups")) == {"0", "1", "2"}
+    assert set(stored.sql("SELECT scope FROM rollups")) == {SERVER, TENANT, QUEUE}
     check_totals(history, api)
     check_at_random(history, api, random, around, 100)
 
@@ -133,16 +138,12 @@ def test_a_busy_server_rolls_up_by_itself_and_whole_buckets_need_no_log(server, 
 
 def test_endless_topics_are_set_aside_in_parts(server, api, stored):
     random, history, time = Random(2), History(), now() - MINUTE
+    server.stop()
     for batch in range(2):
-        events = [random_event(random, time, "acme")[0] for _ in range(1200)]
-        server.stop()
-        seed(
-            stored,
-            history,
-            [(e | {"topic": f"{batch}.{n}.".ljust(500, "x")}, []) for n, e in enumerate(events)],
-            gap=BATCH_SEQS,
-        )
-        start_and_roll_up(server, stored)
+        event, _ = random_event(random, time, "acme")
+        events = [(event | {"topic": f"{batch}.{n}.".ljust(500, "x")}, []) for n in range(1200)]
+        seed(stored, history, events, gap=BATCH_SEQS)
+    start_and_roll_up(server, stored)
     assert stored.count("rollups WHERE scope = 0 AND width = 3 AND part > 0") == 2
     assert history.check(api, "events", *ALL_TIME, None, ["topic"]) == 2400
 
@@ -152,10 +153,7 @@ def test_an_erased_tenant_leaves_no_trace_and_its_namesake_keeps_its_own(server,
     random, history, around = Random(3), History(), moments()
     server.stop()
     seed(stored, history, scattered(random, around, 150))
-    start_and_roll_up(server, stored)
-    pass_batches(server, stored, history)
-    server.stop()
-    seed(stored, history, scattered(random, around, 50))
+    seed(stored, history, scattered(random, around, 50), gap=EVERY_QUEUES_TURN)
     old_until = last_seq(stored)
     history.drop("acme")
     seed(stored, history, scattered(random, around, 20, "acme"))

@@ -1,7 +1,7 @@
 /* An integer is a zigzag varint, as in Protocol Buffers, and text follows its length.
  *
  *     label  flags, number, topic, destination type, code, then the destination with no length
- *     cell   label, count, sum of latencies, number of bins, then (index - last index, count) each
+ *     cell   label, count, sum of latencies, then as one text (index - last index, count) per bin
  *     entry  tenant, minute, cells
  *
  * Damaged bytes give wrong numbers, but are never read past their end. */
@@ -10,27 +10,32 @@
 enum { IS_ATTEMPT = 1, SUCCEEDED = 2, IS_MANUAL = 4 };
 enum { BITS_PER_BYTE = 7, MORE_FOLLOWS = 0x80, LONGEST_INTEGER = 10 };
 
-static void pack_int(Buf *out, int64_t value)
+/* Returns its end. */
+static char *put_int(char *at, int64_t value)
 {
-    char bytes[LONGEST_INTEGER];
-    size_t count = 0;
     uint64_t rest = (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
     for (; rest >= MORE_FOLLOWS; rest >>= BITS_PER_BYTE)
-        bytes[count++] = (char)(rest | MORE_FOLLOWS);
-    bytes[count++] = (char)rest;
-    buf_add(out, (Str){bytes, count});
+        *at++ = (char)(rest | MORE_FOLLOWS);
+    *at++ = (char)rest;
+    return at;
 }
 
-static int64_t unpack_int(Str *bytes)
+static void pack_int(Buf *out, int64_t value)
+{
+    buf_reserve(out, LONGEST_INTEGER);
+    out->len = put_int(out->ptr + out->len, value) - out->ptr;
+}
+
+static inline int64_t unpack_int(Str *bytes)
 {
     uint64_t value = 0;
-    size_t count = 0;
-    for (unsigned byte = MORE_FOLLOWS;
-         byte & MORE_FOLLOWS && count < MIN(bytes->len, LONGEST_INTEGER); count++) {
-        byte = (unsigned char)bytes->ptr[count];
-        value |= (uint64_t)(byte % MORE_FOLLOWS) << count * BITS_PER_BYTE;
+    for (unsigned shift = 0; bytes->len && shift < 64; shift += BITS_PER_BYTE) {
+        uint64_t byte = (unsigned char)*bytes->ptr++;
+        bytes->len--;
+        value |= byte % MORE_FOLLOWS << shift;
+        if (byte < MORE_FOLLOWS)
+            break;
     }
-    *bytes = str_skip(*bytes, count);
     return (int64_t)(value >> 1 ^ -(value & 1));
 }
 
@@ -83,48 +88,43 @@ Str label_without_destination(Str label)
 void cell_pack(Buf *out, const Cell *cell)
 {
     const Latencies *latencies = &cell->latencies;
-    int64_t in_use = 0, last_index = 0;
-    for (size_t i = 0; i < latencies->bin_count; i++)
-        in_use += latencies->bins[i].count != 0;
-    if (cell->count == 0 && latencies->sum == 0 && in_use == 0)
-        return;
-
-    pack_str(out, cell->label);
-    pack_int(out, cell->count);
-    pack_int(out, latencies->sum);
-    pack_int(out, in_use);
+    char bins[LATENCY_BINS * 2 * LONGEST_INTEGER], *end = bins;
+    int last_index = 0;
     for (size_t i = 0; i < latencies->bin_count; i++) {
         LatencyBin bin = latencies->bins[i];
         if (bin.count == 0)
             continue;
-        pack_int(out, bin.index - last_index);
-        pack_int(out, bin.count);
+        end = put_int(put_int(end, bin.index - last_index), bin.count);
         last_index = bin.index;
     }
+    if (cell->count == 0 && latencies->sum == 0 && end == bins)
+        return;
+    pack_str(out, cell->label);
+    pack_int(out, cell->count);
+    pack_int(out, latencies->sum);
+    pack_str(out, (Str){bins, end - bins});
 }
 
-void cell_reader_start(CellReader *reader, Str bytes)
+bool cell_next(Str *bytes, PackedCell *cell)
 {
-    reader->bytes = bytes;
-    reader->cell.latencies.bins = reader->bins;
-}
-
-const Cell *cell_reader_next(CellReader *reader)
-{
-    Str *bytes = &reader->bytes;
-    Cell *cell = &reader->cell;
     if (bytes->len == 0)
-        return NULL;
+        return false;
     cell->label = unpack_str(bytes);
     cell->count = unpack_int(bytes);
-    cell->latencies.sum = unpack_int(bytes);
-    size_t bin_count = unpack_int(bytes);
-    cell->latencies.bin_count = MIN(bin_count, LATENCY_BINS);
-    for (size_t i = 0, index = 0; i < cell->latencies.bin_count; i++) {
-        index = (index + unpack_int(bytes)) % LATENCY_BINS;
-        reader->bins[i] = (LatencyBin){.index = (int)index, .count = unpack_int(bytes)};
+    cell->latency_sum = unpack_int(bytes);
+    cell->bins = unpack_str(bytes);
+    return true;
+}
+
+Latencies cell_latencies(PackedCell cell, LatencyBin space[LATENCY_BINS])
+{
+    size_t count = 0;
+    for (size_t index = 0; cell.bins.len && count < LATENCY_BINS;) {
+        size_t step = unpack_int(&cell.bins);
+        index = MIN(index + step, LATENCY_BINS - 1);
+        space[count++] = (LatencyBin){(int)index, unpack_int(&cell.bins)};
     }
-    return cell;
+    return (Latencies){space, count, cell.latency_sum};
 }
 
 void queue_entry_pack(Buf *out, QueueEntry entry)

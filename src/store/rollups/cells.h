@@ -30,14 +30,15 @@ typedef struct {
 
 void cell_pack(Buf *out, const Cell *cell); /* Adds nothing for an empty one. */
 
+/* Its bins, which are most of its bytes, are read only if they are wanted. */
 typedef struct {
-    Str bytes;
-    Cell cell;
-    LatencyBin bins[LATENCY_BINS];
-} CellReader;
+    Str label;
+    int64_t count, latency_sum;
+    Str bins;
+} PackedCell;
 
-void cell_reader_start(CellReader *reader, Str bytes);
-const Cell *cell_reader_next(CellReader *reader); /* It lasts until the next. NULL at the end. */
+bool cell_next(Str *bytes, PackedCell *cell);
+Latencies cell_latencies(PackedCell cell, LatencyBin space[LATENCY_BINS]);
 
 /* A queue holds a run of these. */
 typedef struct {

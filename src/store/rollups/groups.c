@@ -111,20 +111,25 @@ static void add_by_matched_ids(Groups *groups, Addition *addition)
     arena_release(&scratch);
 }
 
+bool groups_admit(const Groups *groups, const Facets *facets)
+{
+    const MetricsQuery *query = groups->query;
+    Addition addition = {.facets = *facets};
+    bool is_admitted = facets->set == query->set;
+    for (Dimension dimension = 0; is_admitted && dimension < DIMENSION_COUNT; dimension++) {
+        bool is_list = query->set == METRICS_OF_EVENTS && dimension == DIMENSION_DESTINATION;
+        is_admitted = is_list || passes(query, &addition, dimension);
+    }
+    return is_admitted;
+}
+
 void groups_add(Groups *groups, Micros time, const Facets *facets, int64_t count,
                 Latencies latencies)
 {
     const MetricsQuery *query = groups->query;
-    if (facets->set != query->set)
-        return;
     Addition addition = {time_buckets_find(groups->buckets, time), *facets, count, latencies, ""};
-    bool has_list = query->set == METRICS_OF_EVENTS;
-    for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++)
-        if (!(has_list && dimension == DIMENSION_DESTINATION) &&
-            !passes(query, &addition, dimension))
-            return;
-
-    if (has_list && (query->filters[DIMENSION_DESTINATION].count || is_by_destination(query)))
+    if (query->set == METRICS_OF_EVENTS &&
+        (query->filters[DIMENSION_DESTINATION].count || is_by_destination(query)))
         add_by_matched_ids(groups, &addition);
     else
         add_to_its_group(groups, &addition);

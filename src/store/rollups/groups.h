@@ -15,7 +15,8 @@ typedef struct {
     Buf key;
 } Groups;
 
-/* Counts them unless a filter leaves them out. The time must be within the buckets. */
+/* Whether the query may count such rows. Only those may be added, at a time within the buckets. */
+bool groups_admit(const Groups *groups, const Facets *facets);
 void groups_add(Groups *groups, Micros time, const Facets *facets, int64_t count,
                 Latencies latencies);
 /* Frees all that is not in the arena. */

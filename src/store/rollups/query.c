@@ -41,19 +41,22 @@ static void check_limits(Search *search)
 static void add_sample(void *context, const Sample *sample)
 {
     Search *search = context;
-    groups_add(&search->groups, sample->time, &sample->facets, 1, sample->latencies);
+    if (groups_admit(&search->groups, &sample->facets))
+        groups_add(&search->groups, sample->time, &sample->facets, 1, sample->latencies);
     if (++search->samples % SAMPLES_BETWEEN_CHECKS == 0)
         check_limits(search);
 }
 
 static void add_cells(Search *search, Str tenant_id, Micros time, Str cells)
 {
-    CellReader reader;
-    cell_reader_start(&reader, cells);
-    for (const Cell *cell; (cell = cell_reader_next(&reader));) {
-        Facets facets = label_unpack(cell->label);
+    const MetricsQuery *query = search->groups.query;
+    LatencyBin bins[LATENCY_BINS];
+    for (PackedCell cell; cell_next(&cells, &cell);) {
+        Facets facets = label_unpack(cell.label);
         facets.tenant_id = tenant_id;
-        groups_add(&search->groups, time, &facets, cell->count, cell->latencies);
+        if (groups_admit(&search->groups, &facets))
+            groups_add(&search->groups, time, &facets, cell.count,
+                       query->with_latencies ? cell_latencies(cell, bins) : (Latencies){0});
     }
 }
 

@@ -1,6 +1,7 @@
 #include "store/rollups/reading.h"
 
 #define SAMPLES_AT_ONCE 2048
+#define SEQS_AT_ONCE 8192
 
 bool reading_begin(Reading *reading, Store *store, Micros timeout, Error *err)
 {
@@ -180,25 +181,25 @@ static void visit_sample(void *context, Rows *row)
     visit->visit(visit->context, &sample);
 }
 
-static void scan_log(Reading reading, const Sql *sql, SampleVisit visit)
-{
-    reading.store->rollups->scan(reading.db, sql, SAMPLES_AT_ONCE, visit_sample, &visit);
-}
-
 /* In both, "+ 0" and "|| ''" leave the planner only the index that is meant. */
 
+/* Every row passes this way, and slices cost less than the cursor that a scan may need. */
 void read_log_by_seq(Reading reading, LogSelection selection, SampleVisitor *visit, void *context)
 {
-    Arena scratch = {0};
-    Sql sql = {.arena = &scratch};
-    sql_add(&sql, "SELECT %s FROM %s r WHERE true", logs[selection.set].columns,
-            logs[selection.set].table);
-    require_within(&sql, "r.seq", selection.after + 1, selection.last + 1);
-    if (selection.span.from != TIME_NONE)
-        require_within(&sql, "r.time + 0", selection.span.from, selection.span.until);
-    sql_require_one_of(&sql, "r.tenant_id || ''", selection.tenant_ids);
-    scan_log(reading, &sql, (SampleVisit){selection.set, visit, context});
-    arena_release(&scratch);
+    for (Seq after = selection.after; after < selection.last && !db_has_failed(reading.db);
+         after += SEQS_AT_ONCE) {
+        Arena scratch = {0};
+        Sql sql = {.arena = &scratch};
+        sql_add(&sql, "SELECT %s FROM %s r WHERE true", logs[selection.set].columns,
+                logs[selection.set].table);
+        require_within(&sql, "r.seq", after + 1, MIN(after + SEQS_AT_ONCE, selection.last) + 1);
+        if (selection.span.from != TIME_NONE)
+            require_within(&sql, "r.time + 0", selection.span.from, selection.span.until);
+        sql_require_one_of(&sql, "r.tenant_id || ''", selection.tenant_ids);
+        for (Rows rows = db_query_built(reading.db, &sql); rows_next(&rows);)
+            visit_sample(&(SampleVisit){selection.set, visit, context}, &rows);
+        arena_release(&scratch);
+    }
 }
 
 void read_log_by_time(Reading reading, LogSelection selection, SampleVisitor *visit, void *context)
@@ -215,6 +216,7 @@ void read_log_by_time(Reading reading, LogSelection selection, SampleVisitor *vi
     sql_require_one_of(&sql, "i.tenant_id", selection.tenant_ids);
     require_within(&sql, "i.time", selection.span.from, selection.span.until);
     require_within(&sql, "i.seq + 0", selection.after + 1, selection.last + 1);
-    scan_log(reading, &sql, (SampleVisit){selection.set, visit, context});
+    reading.store->rollups->scan(reading.db, &sql, SAMPLES_AT_ONCE, visit_sample,
+                                 &(SampleVisit){selection.set, visit, context});
     arena_release(&scratch);
 }

@@ -3,7 +3,11 @@
 #include "store/rollups/revision.h"
 
 #define BATCH_SEQS 65536
-#define QUEUES_MOVED_PER_BATCH 4
+#define BATCHES_PER_TURN 32 /* Of each shard, to have its queue moved. */
+/* Waiting in a queue saves writes only to the minute in progress. Past ones, as of an import, would
+ * just slow the queries, so a batch that has this many in a shard moves them at once. */
+#define MANY_PAST_MINUTES 64
+#define PAST_AFTER SECONDS(120)
 #define EXPIRED_AT_ONCE 2048
 
 /* Counting. */
@@ -11,6 +15,7 @@
 typedef struct {
     Revision revision;
     Workbook for_queues;
+    int past_minutes[SHARD_COUNT];
 } Batch;
 
 static void count_sample(void *context, const Sample *sample)
@@ -30,10 +35,13 @@ static void count_sample(void *context, const Sample *sample)
 static void add_to_queues(Batch *batch)
 {
     Buf entries[SHARD_COUNT] = {0};
-    LIST_EACH(sheet, &batch->for_queues.sheets, Sheet, link)
-        queue_entry_pack(&entries[sheet->slot.shard],
-                         (QueueEntry){sheet->slot.tenant_id, sheet->slot.start,
-                                      workbook_pack(&batch->for_queues, sheet)});
+    Micros past = clock_wall() - PAST_AFTER;
+    LIST_EACH(sheet, &batch->for_queues.sheets, Sheet, link) {
+        Slot slot = sheet->slot;
+        Str cells = workbook_pack(&batch->for_queues, sheet);
+        queue_entry_pack(&entries[slot.shard], (QueueEntry){slot.tenant_id, slot.start, cells});
+        batch->past_minutes[slot.shard] += slot.start < past;
+    }
     for (int shard = 0; shard < SHARD_COUNT; shard++) {
         Rollup queue = {slot_of_queue(shard), buf_str(&entries[shard])};
         queue.slot.part = batch->revision.progress.batches;
@@ -83,10 +91,12 @@ bool upkeep_count(Store *store, Seq settled, Seq *watermark, Error *err)
         return false;
     *watermark = progress->watermark;
 
-    for (int i = 0; has_rows && i < QUEUES_MOVED_PER_BATCH; i++)
-        if (!move_queue(store,
-                        (int)((progress->batches * QUEUES_MOVED_PER_BATCH + i) % SHARD_COUNT), err))
+    for (int shard = 0; has_rows && shard < SHARD_COUNT; shard++) {
+        bool has_turn = shard % BATCHES_PER_TURN == progress->batches % BATCHES_PER_TURN;
+        if ((has_turn || batch.past_minutes[shard] >= MANY_PAST_MINUTES) &&
+            !move_queue(store, shard, err))
             return false;
+    }
     return true;
 }
 

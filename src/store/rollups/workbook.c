@@ -54,10 +54,10 @@ void workbook_add(Workbook *book, Sheet *sheet, const Cell *cell, int times)
 
 void workbook_add_packed(Workbook *book, Sheet *sheet, Str cells, int times)
 {
-    CellReader reader;
-    cell_reader_start(&reader, cells);
-    for (const Cell *cell; (cell = cell_reader_next(&reader));)
-        workbook_add(book, sheet, cell, times);
+    LatencyBin bins[LATENCY_BINS];
+    for (PackedCell cell; cell_next(&cells, &cell);)
+        workbook_add(book, sheet, &(Cell){cell.label, cell.count, cell_latencies(cell, bins)},
+                     times);
 }
 
 static void add_to_next_wider(Workbook *book, const Sheet *sheet)

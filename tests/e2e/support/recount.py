@@ -61,7 +61,9 @@ def bucket_edges(granularity, start, end):
 
 
 def percentile(values, percent):
-    exact = statistics.quantiles(values * 2 if len(values) == 1 else values, n=100, method="inclusive")
+    exact = statistics.quantiles(
+        values * 2 if len(values) == 1 else values, n=100, method="inclusive"
+    )
     return pytest.approx(exact[percent - 1], rel=0.02)
 
 
