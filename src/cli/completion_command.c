@@ -84,7 +84,7 @@ static void print_zsh_arm(Arena *arena, const Command *command)
         printf(")'");
     }
     if (command->operand)
-        printf(" \\\n        '*:operand:%s'", is_path(command->operand) ? "_files" : " ");
+        printf(" \\\n        '*:operand:%s'", is_path(command->operand) ? "_files" : "()");
     puts("\n    ;;");
 }
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import jsonschema_rs
 import yaml
 
-SOURCE = Path(__file__).parents[3] / "src/api/openapi"
+SOURCE = Path(__file__).resolve().parents[3] / "src/api/openapi"
 METHODS = ["get", "put", "post", "patch", "delete"]
 JSON = "application/json"
 # Each of its events is judged on its own, so a 200 says nothing about them.
