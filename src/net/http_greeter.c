@@ -114,8 +114,10 @@ void http_greeter_adopt(HttpGreeter *greeter, HttpSocket socket)
 static void abandon_all(void *arg)
 {
     HttpGreeter *greeter = arg;
-    while (greeter->handshakes.first)
-        end_handshake(CONTAINER_OF(greeter->handshakes.first, Handshake, link), false);
+    for (Link *link = greeter->handshakes.first, *next; link; link = next) {
+        next = link->next;
+        end_handshake(CONTAINER_OF(link, Handshake, link), false);
+    }
 }
 
 void http_greeter_stop(HttpGreeter *greeter)
