@@ -1,7 +1,7 @@
 /* A disk that misbehaves on request, for the files in the folder SHIM_DISK.
  *
  * A test asks by making a file in SHIM_CONTROLS, named FAULT.CALL.FILE, where CALL is read, write
- * or sync:
+ * or sync, and FILE may be "any":
  *
  *   fail    The next such call fails with EIO, and the request is removed.
  *   full    Every one fails with ENOSPC.
@@ -73,16 +73,20 @@ static void wait_while_stalled(const char *call, const char *name)
     REAL(unlink)(held.text);
 }
 
-/* Sets errno if not. */
-static bool may_go_on(const char *call, const char *name)
+static bool meets_no_fault(const char *call, const char *name)
 {
-    if (!name)
-        return true;
     wait_while_stalled(call, name);
     bool fails = REAL(unlink)(control("fail", call, name).text) == 0;
     bool is_full = exists(control("full", call, name));
-    errno = fails ? EIO : ENOSPC;
+    if (fails || is_full)
+        errno = fails ? EIO : ENOSPC;
     return !fails && !is_full;
+}
+
+/* Sets errno if not. */
+static bool may_go_on(const char *call, const char *name)
+{
+    return !name || (meets_no_fault(call, name) && meets_no_fault(call, "any"));
 }
 
 static void record(const char *kind, const char *name, off_t number, const void *bytes, size_t size)

@@ -12,7 +12,7 @@ from support.waiting import wait_until
 
 SHIMS = BINARY.parent / "tests/shims"
 STORE_LOG, INDEX_LOG = "postern.db-wal", "index.db-wal"
-STORE_FILES = ["postern.db", STORE_LOG, "index.db", INDEX_LOG]
+ANY_FILE = "any"
 
 
 @cache
@@ -63,9 +63,9 @@ class Disk(_Shim):
         return lambda: not request.exists()
 
     def full(self):
-        return self._requested(*(f"full.write.{name}" for name in STORE_FILES))
+        return self._requested(f"full.write.{ANY_FILE}")
 
-    def stalled(self, calls=("write", "sync"), names=STORE_FILES):
+    def stalled(self, calls=("write", "sync"), names=(ANY_FILE,)):
         return self._requested(*(f"stall.{call}.{name}" for call in calls for name in names))
 
     def wait_for_held_call(self):
