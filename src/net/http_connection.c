@@ -13,6 +13,7 @@
 #define SMALL_BODY KIB(32)
 #define OPERATOR_BUDGET MIB(32)
 #define CLIENT_BUDGET MIB(1)
+#define MAX_UNREAD_BYTES MIB(64)
 
 typedef enum {
     STATE_IDLE,
@@ -33,12 +34,12 @@ typedef struct {
     BodyBudget *budget; /* Once the body has proved large. */
     size_t reservation;
     HttpReply reply; /* Set before the body is in if the request is refused. */
-    bool is_last;
+    bool is_last, is_unread;
     struct iovec unsent[2];
 } Exchange;
 
 typedef struct {
-    Link link, queue_link;
+    Link link, queue_link, unread_link;
     Connections *all;
     HttpSocket socket;
     State state;
@@ -110,6 +111,8 @@ static void end_exchange(Connection *connection)
     Exchange *exchange = &connection->exchange;
     if (exchange->budget)
         release_reservation(exchange->budget, exchange->reservation);
+    if (exchange->is_unread)
+        list_remove(&connection->all->unread, &connection->unread_link);
     http_parser_free(&exchange->parser);
     arena_release(&exchange->arena);
 
@@ -131,6 +134,26 @@ static void close_connection(Connection *connection)
     list_remove(&all->open, &connection->link);
     free(connection);
     all->on_closed(all);
+}
+
+/* A small request can ask for a large reply. A client that leaves too many unread loses its oldest.
+ */
+static void note_unread(Connection *newest)
+{
+    List *unread = &newest->all->unread;
+    Str client = newest->exchange.admission.client;
+    size_t total = newest->exchange.reply.body.len;
+    for (Link *link = unread->last; link;) {
+        Connection *older = CONTAINER_OF(link, Connection, unread_link);
+        link = link->prev;
+        if (!str_eq(older->exchange.admission.client, client))
+            continue;
+        total += older->exchange.reply.body.len;
+        if (total > MAX_UNREAD_BYTES)
+            close_connection(older);
+    }
+    newest->exchange.is_unread = true;
+    list_push(unread, &newest->unread_link);
 }
 
 /* Replying. Each of these may close the connection, so it is the last thing that its caller does.
@@ -173,8 +196,11 @@ static void write_reply(Connection *connection)
         finish_reply(connection);
         return;
     }
-    if (connection->state != STATE_WRITING)
+    if (connection->state != STATE_WRITING) {
         enter(connection, STATE_WRITING, WRITE_TIME);
+        if (connection->exchange.admission.client.len)
+            note_unread(connection);
+    }
     event_add(&connection->writable, NULL);
 }
 

@@ -16,6 +16,7 @@ typedef struct Connections {
     Loop *loop;
     void (*on_closed)(struct Connections *all);
     List open;
+    List unread; /* Those with a client's reply that did not fit the socket, oldest first. */
     BodyBudget operator_budget, client_budgets[32];
     bool is_draining; /* Then each closes once it has answered. */
     char input[KIB(64)];

@@ -41,7 +41,8 @@ void http_respond(HttpRequest *request, HttpReply reply); /* Any thread; once pe
 typedef struct {
     size_t max_body_bytes;
     /* Empty for the operator, whose large bodies have a memory budget of their own. Those of other
-     * clients are spread over many small ones by this name, so that none can use them all up. */
+     * clients are spread over many small ones by this name, so that none can use them all up.
+     * The replies that a client leaves unread are limited by it too. */
     Str client;
 } HttpAdmission;
 

@@ -1,12 +1,13 @@
 """The public port: tenants' routes and nothing else."""
 
 from collections import defaultdict
-from contextlib import closing
+from contextlib import ExitStack, closing
+from http.client import IncompleteRead
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
-from support.client import Client, ids
+from support.client import BASE_PATH, Client, ids
 from support.ports import ReservedPort
 from support.routes import api_routes
 from support.server import API_KEY
@@ -65,6 +66,29 @@ def test_portal_links_lead_to_it_unless_there_is_a_public_url(server, api, tenan
     assert origin() == f"http://private.invalid:{public_port(server)}"
     server.restart(PORTAL_PUBLIC_URL="https://hooks.invalid", **PUBLIC)
     assert origin() == "https://hooks.invalid"
+
+
+@pytest.mark.own_server(**PUBLIC)
+def test_replies_that_a_tenant_leaves_unread_do_not_pile_up(server, tenant, new_tenant):
+    neighbour = new_tenant()
+    for owner in [tenant, neighbour]:
+        owner.add_webhook().pause()
+        for _ in range(15):  # Four pages of these fit the limit, and five do not.
+            owner.publish(data={"text": "x" * 1_000_000})
+
+    with ExitStack() as connections:
+
+        def ask(owner):
+            connection = connections.enter_context(closing(public_api(server).connect()))
+            headers = {"Authorization": f"Bearer {owner.own_api().token}"}
+            connection.request("GET", f"{BASE_PATH}/events", headers=headers)
+            return connection.getresponse()
+
+        neighbours, oldest, *others = map(ask, [neighbour, *[tenant] * 5])
+        with pytest.raises(IncompleteRead):
+            oldest.read()
+        for response in [neighbours, *others]:
+            assert len(response.read()) > 15_000_000
 
 
 def test_it_is_off_by_default(server):
