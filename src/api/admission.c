@@ -11,20 +11,26 @@ static bool is_api_key(const Settings *settings, Str credential)
            secret_eq(credential, settings->api_key_previous);
 }
 
-static bool authenticate(Call *call, Str credential, Error *err)
+static bool is_operator(const Call *call, Str bearer)
 {
     const Settings *settings = call->services->settings;
-    bool has_bearer = str_drop_prefix(&credential, STR("Bearer ")) && credential.len > 0;
     /* The public port does not even compare the key, so it cannot be guessed at from there. */
-    call->by_admin =
-        call->port != PORT_PUBLIC &&
-        (settings->api_auth == AUTH_NONE || (has_bearer && is_api_key(settings, credential)));
-    if (call->by_admin)
-        return true;
-    if (!has_bearer ||
-        !token_verify(call->arena, settings, credential, clock_wall(), &call->tenant_id))
-        return fail(err, ERR_UNAUTHORIZED, "unauthorized");
-    return true;
+    if (call->port == PORT_PUBLIC)
+        return false;
+    /* Even on an open server the portal acts as its tenant, or it could not lift its own pause. */
+    if (settings->api_auth == AUTH_NONE)
+        return !token_is_signed(call->arena, settings, bearer);
+    return bearer.len && is_api_key(settings, bearer);
+}
+
+static bool authenticate(Call *call, Str authorization, Error *err)
+{
+    Str bearer = str_drop_prefix(&authorization, STR("Bearer ")) ? authorization : STR("");
+    call->by_admin = is_operator(call, bearer);
+    return call->by_admin ||
+           token_verify(call->arena, call->services->settings, bearer, clock_wall(),
+                        &call->tenant_id) ||
+           fail(err, ERR_UNAUTHORIZED, "unauthorized");
 }
 
 static bool authorize(Call *call, Error *err)

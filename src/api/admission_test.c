@@ -1,6 +1,7 @@
 #include "api/admission.h"
 
 #include "api/handlers.h"
+#include "api/pages.h"
 #include "api/routes.h"
 #include "api/token.h"
 #include "base/testing.h"
@@ -15,11 +16,14 @@ static ErrorKind admit_under(const Settings *settings, const char *line, const c
     static ApiServices services;
     static HttpRequest request;
     services.settings = settings;
+    services.pages = pages_new(settings);
     request.target = str_from(line);
     request.method = str_cut(&request.target, ' ');
     call = (Call){.services = &services, .request = &request, .arena = arena};
     Error err = {0};
-    return admit_call(&call, str_from(authorization), &err) ? ERR_NONE : err.kind;
+    bool is_admitted = admit_call(&call, str_from(authorization), &err);
+    pages_free(services.pages);
+    return is_admitted ? ERR_NONE : err.kind;
 }
 
 static ErrorKind admit(const char *line, const char *authorization)

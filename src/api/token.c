@@ -64,16 +64,23 @@ static bool is_signed_with(Arena *arena, Str secret, Str header, Str claims, Str
     return secret.len && secret_eq(signature, signature_of(arena, secret, header, claims));
 }
 
-bool token_verify(Arena *arena, const Settings *settings, Str token, Micros now, Str *tenant_id)
+bool token_is_signed(Arena *arena, const Settings *settings, Str token)
 {
     Str header = str_cut(&token, '.');
     Str payload = str_cut(&token, '.');
+    return token.len &&
+           (is_signed_with(arena, settings->api_jwt_secret, header, payload, token) ||
+            is_signed_with(arena, settings->api_jwt_secret_previous, header, payload, token));
+}
+
+bool token_verify(Arena *arena, const Settings *settings, Str token, Micros now, Str *tenant_id)
+{
     /* The signature comes first, so that nothing a stranger wrote is ever parsed. */
-    if (!is_signed_with(arena, settings->api_jwt_secret, header, payload, token) &&
-        !is_signed_with(arena, settings->api_jwt_secret_previous, header, payload, token))
+    if (!token_is_signed(arena, settings, token))
         return false;
 
-    Json *claims = decode_part(arena, payload);
+    Str header = str_cut(&token, '.');
+    Json *claims = decode_part(arena, str_cut(&token, '.'));
     bool is_ours = !yyjson_obj_get(claims, "deployment_id") ||
                    member_is(claims, "deployment_id", settings->deployment_id);
     *tenant_id = json_str(yyjson_obj_get(claims, "sub"));

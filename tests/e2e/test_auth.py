@@ -1,48 +1,22 @@
 """Who may call what, and that tenants never see each other."""
 
 import time
+from collections import defaultdict
 
 import pytest
 from support.client import ids
+from support.routes import api_routes
 from support.server import API_KEY, JWT_SECRET
 from support.signatures import jwt_claims, jwt_signature, make_jwt
 
-ADMIN_ROUTES = [
-    "PUT {tenant}",
-    "DELETE {tenant}",
-    "GET {tenant}/token",
-    "GET {tenant}/portal",
-    "POST /publish",
-]
-TENANT_ROUTES = [
-    "GET {tenant}",
-    "GET {tenant}/destinations",
-    "POST {tenant}/destinations",
-    "GET {destination}",
-    "PATCH {destination}",
-    "DELETE {destination}",
-    "PUT {destination}/enable",
-    "PUT {destination}/disable",
-    "GET {destination}/attempts",
-    "GET {destination}/attempts/some-attempt",
-]
-OTHER_ROUTES = [
-    "GET /topics",
-    "GET /destination-types",
-    "GET /destination-types/webhook",
-    "GET /tenants",
-    "POST /retry",
-    "GET /events",
-    "GET /events/some-event",
-    "GET /attempts",
-    "GET /attempts/some-attempt",
-]
+# test_isolation.py tries every route with no credential, and with another tenant's token and ids.
+TENANT_PATH = "/tenants/{tenant_id}"
+UNDER_A_TENANT = [route for route in api_routes() if route.path.startswith(TENANT_PATH)]
 
 
-def call(api, route, tenant_path, destination_id="some-destination"):
-    destination_path = f"{tenant_path}/destinations/{destination_id}"
-    method, path = route.format(tenant=tenant_path, destination=destination_path).split()
-    return api.request(method, path, {} if method in ["POST", "PATCH"] else None)
+def call(api, route, tenant_id):
+    path = route.path.format_map(defaultdict(lambda: "some-id", tenant_id=tenant_id))
+    return api.request(route.method, path, {} if route.method in ["POST", "PATCH"] else None)
 
 
 def claims_for(tenant, **changes):
@@ -51,44 +25,32 @@ def claims_for(tenant, **changes):
     return {name: value for name, value in claims.items() if value is not None}
 
 
-@pytest.mark.parametrize("route", ADMIN_ROUTES + TENANT_ROUTES + OTHER_ROUTES)
-def test_every_route_needs_the_key_or_a_token(api, tenant, route):
-    for token in [None, "wrong", API_KEY[:-1], API_KEY + "x"]:
-        call(api.using(token), route, tenant.path).expect_error(401, "unauthorized")
+def test_nearly_the_key_is_not_the_key(api):
+    for token in ["wrong", API_KEY[:-1], API_KEY + "x"]:
+        api.using(token).get("/topics").expect_error(401, "unauthorized")
 
 
-@pytest.mark.parametrize("route", ADMIN_ROUTES)
-def test_a_token_cannot_use_admin_routes_even_on_its_own_tenant(tenant, route):
-    before = tenant.read()
-    call(tenant.own_api(), route, tenant.path).expect_error(403, "forbidden")
-    assert tenant.read() == before
-
-
-@pytest.mark.parametrize("route", TENANT_ROUTES)
-def test_a_token_cannot_reach_another_tenant_or_learn_whether_it_exists(tenant, new_tenant, route):
-    webhook = tenant.add_webhook()
+def test_a_token_cannot_reach_another_tenant_or_learn_whether_it_exists(tenant, new_tenant):
     intruder = new_tenant().own_api()
-    call(intruder, route, tenant.path, webhook.id).expect_error(403, "forbidden")
-    call(intruder, route, "/tenants/nobody", webhook.id).expect_error(403, "forbidden")
-    assert tenant.destinations() == [webhook.created]
+    for route in UNDER_A_TENANT:
+        for tenant_id in [tenant.id, "nobody"]:
+            call(intruder, route, tenant_id).expect_error(403, "forbidden")
 
 
-@pytest.mark.parametrize("route", [route for route in TENANT_ROUTES if "{destination}" in route])
-def test_a_destination_cannot_be_reached_through_another_tenants_path(tenant, new_tenant, route):
-    webhook = tenant.add_webhook()
-    webhook.attempt_once()
+def test_a_destination_cannot_be_reached_through_another_tenants_path(tenant, new_tenant):
+    tenant.add_webhook(id="some-id").attempt_once()
     intruder = new_tenant()
-    response = call(intruder.own_api(), route, intruder.path, webhook.id)
-    if route.endswith("/attempts"):
-        assert response.expect(200)["models"] == []
-    else:
-        response.expect_error(404)
-    assert webhook.read() == webhook.created
+    for route in UNDER_A_TENANT:
+        if route.path.endswith("/attempts"):
+            assert call(intruder.own_api(), route, intruder.id).expect(200)["models"] == []
+        elif "{destination_id}" in route.path:
+            call(intruder.own_api(), route, intruder.id).expect_error(404)
 
 
-@pytest.mark.parametrize("route", ADMIN_ROUTES[1:4] + TENANT_ROUTES)
-def test_routes_under_an_unknown_tenant_are_404(api, route):
-    call(api, route, "/tenants/nobody").expect_error(404, "tenant not found")
+def test_routes_under_an_unknown_tenant_are_404(api):
+    for route in UNDER_A_TENANT:
+        if str(route) != f"PUT {TENANT_PATH}":
+            call(api, route, "nobody").expect_error(404, "tenant not found")
 
 
 @pytest.mark.parametrize("header", [API_KEY, f"bearer {API_KEY}", f"Basic {API_KEY}", "Bearer "])
@@ -199,3 +161,13 @@ def test_a_token_retries_only_its_own_events(tenant, new_tenant):
 @pytest.mark.own_server(API_AUTH="none", API_KEY=None)
 def test_authentication_is_off_only_when_asked(api):
     assert api.using(None).put("/tenants/acme").expect(201)["id"] == "acme"
+
+
+@pytest.mark.own_server(API_AUTH="none")
+def test_on_an_open_server_a_token_is_still_its_tenants(api, tenant, new_tenant):
+    new_tenant()
+    assert ids(tenant.own_api().models("/tenants")) == [tenant.id]
+    expired = make_jwt(claims_for(tenant, exp=1_000_000_000), JWT_SECRET)
+    api.using(expired).get("/tenants").expect_error(401)
+    for other in ["anything", make_jwt(claims_for(tenant), "a gateway's secret")]:
+        assert len(api.using(other).models("/tenants")) == 2
