@@ -107,6 +107,15 @@ def test_the_overview_follows_the_traffic_and_leads_to_the_trouble(page, server,
     assert failing.endpoint.count() == 2
 
 
+def test_a_wrong_clock_in_the_browser_changes_nothing(page, server, tenant):
+    tenant.add_webhook().attempt_once()
+    page.clock.set_system_time("2020-01-01T00:00:00Z")
+    enter(page, server, f"/tenants/{tenant.id}?period=30d")
+    expect(page.get_by_role("region", name="Attempts")).to_contain_text("1 in all")
+    page.get_by_role("main").get_by_role("link", name="Events").click()
+    expect(rows(page, "Events")).to_contain_text(re.compile("just now| ago"))
+
+
 def test_a_hidden_tab_asks_for_nothing(page, server):
     def show(is_shown):
         page.evaluate(

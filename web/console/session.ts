@@ -26,6 +26,15 @@ function begin(key: string): void {
   session.set("signed in");
 }
 
+/** No page is shown before the first answer, which also tells the server's time. */
+function resume(key: string): void {
+  const isRefusal = (error: unknown) => error instanceof ApiError && error.status === 401;
+  check(key).then(
+    () => begin(key),
+    (error) => (isRefusal(error) ? end("refused") : begin(key)),
+  );
+}
+
 export const signOut = (): void => end("signed out");
 
 /** Asks for something that only the operator may have, and that needs no working store. */
@@ -56,9 +65,9 @@ function takeKeyFromLink(): string | null {
 export function startSession(): void {
   addEventListener("hashchange", () => {
     const key = takeKeyFromLink();
-    if (key) begin(key);
+    if (key) resume(key);
   });
   const key = takeKeyFromLink() || savedKey.get();
-  if (key) begin(key);
+  if (key) resume(key);
   else check("").then(() => session.set("open"), signOut);
 }

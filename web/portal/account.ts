@@ -42,6 +42,9 @@ export const AccountContext = createContext<Account | undefined>(undefined);
 
 export const useAccount = () => useContext(AccountContext) as Account;
 
+/** Every call names it: with API_AUTH=none, one whose token is not known sees all tenants. */
+export const useTenantId = (): string => useAccount().tenant.id;
+
 export const tenantTarget = (id: string): string => path`/tenants/${id}`;
 
 export function destinationTarget({ tenant_id, id }: Pick<Destination, "tenant_id" | "id">) {

@@ -1,3 +1,4 @@
+import { learnTime } from "./clock";
 import { config } from "./config";
 
 const DEADLINE_MS = 30_000;
@@ -58,6 +59,7 @@ async function send(method: string, target: string, body?: object | string): Pro
   let response: Response;
   let text: string;
   try {
+    const sentAt = Date.now();
     response = await fetch(`${config.prefix}/api/v1${target}`, {
       method,
       headers: { Authorization: `Bearer ${credential}`, "Content-Type": "application/json" },
@@ -65,6 +67,7 @@ async function send(method: string, target: string, body?: object | string): Pro
       cache: "no-store",
       signal: AbortSignal.timeout(DEADLINE_MS),
     });
+    learnTime(response.headers.get("Date"), sentAt);
     text = await response.text();
   } catch {
     throw new ApiError(0, "the server could not be reached");

@@ -1,4 +1,5 @@
 // Numbers and times for people, in the language of the pages and the reader's time zone.
+import { now } from "./clock";
 
 const LOCALE = "en";
 
@@ -25,10 +26,10 @@ export const formatTime = (time: string | number): string => moment.format(new D
 
 /** Today's have no date, and this year's no year. */
 export function formatShortTime(time: string): string {
-  const [at, now] = [new Date(time), new Date()];
-  if (at.getFullYear() !== now.getFullYear()) return formatTime(time);
+  const [at, today] = [new Date(time), new Date(now())];
+  if (at.getFullYear() !== today.getFullYear()) return formatTime(time);
   const clock = at.toLocaleTimeString(LOCALE, { hourCycle: "h23" });
-  if (at.toDateString() === now.toDateString()) return clock;
+  if (at.toDateString() === today.toDateString()) return clock;
   return `${at.toLocaleDateString(LOCALE, { month: "short", day: "numeric" })}, ${clock}`;
 }
 
@@ -46,7 +47,7 @@ export function formatLatency(ms: number | null): string {
 
 /** "5 minutes ago", or "in 2 hours". */
 export function formatRelative(time: string): string {
-  const seconds = (Date.parse(time) - Date.now()) / 1000;
+  const seconds = (Date.parse(time) - now()) / 1000;
   if (seconds <= 1 && seconds > -5) return "just now";
   const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? UNITS[3];
   return relative.format(Math.round(seconds / size), unit);

@@ -1,5 +1,6 @@
 // The metrics API, asked for whole buckets so that it answers from its roll-ups.
 import { api, type Query } from "./api";
+import { now } from "./clock";
 
 export interface Period {
   label: string;
@@ -46,7 +47,7 @@ export async function loadMetrics<Measure extends string>(
   { period, measures, dimensions, filters = {}, inTotal }: MetricsQuery<Measure>,
 ): Promise<MetricsRow<Measure>[]> {
   const step = period.bucketSeconds * 1000;
-  const end = (Math.floor(Date.now() / step) + 1) * step;
+  const end = (Math.floor(now() / step) + 1) * step;
   const query: Query = {
     "time[start]": new Date(end - period.buckets * step).toISOString(),
     "time[end]": new Date(end).toISOString(),

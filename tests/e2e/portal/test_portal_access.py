@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 from support.behaviours import answer
 from support.portal import button, link, open_portal, portal_link
+from support.signatures import make_jwt
 
 LOGO = b'<svg xmlns="http://www.w3.org/2000/svg" width="60" height="20"/>'
 
@@ -98,3 +99,26 @@ def test_a_link_may_lead_to_any_page(page, tenant):
     open_portal(page, tenant, f"/destinations/{webhook.id}/deliveries?status=failed")
     expect(page.get_by_label("Failed")).to_be_checked()
     assert page.url.endswith("/deliveries?status=failed")
+
+
+@pytest.mark.own_server(API_AUTH="none")
+def test_on_an_open_server_it_shows_one_tenant_whatever_its_token(server, page, new_tenant):
+    own, other = new_tenant(), new_tenant()
+    attempts = [
+        tenant.add_webhook(500, id="same").attempt_once(id="same", topic=topic)
+        for tenant, topic in [(own, "own.topic"), (other, "other.topic")]
+    ]
+    token = make_jwt({"sub": own.id}, "a secret that has been replaced")
+
+    page.goto(f"{server.url}?token={token}")
+    expect(page.get_by_role("img", name="1 attempt", exact=True)).to_be_visible()
+    page.goto(f"{server.url}/destinations/same")
+    expect(page.locator(".stats")).to_contain_text("Events1Attempts1Error")
+    for path in ["/events/same", "/events", "/attempts"]:
+        page.goto(server.url + path)
+        expect(page.locator("main")).to_contain_text("own.topic")
+        assert "other.topic" not in page.content()
+    button(page, "Replay failed").click()
+    expect(page.get_by_role("dialog")).to_contain_text("1 delivery will be sent again.")
+    page.goto(f"{server.url}/attempts/{attempts[1]['id']}")
+    expect(page.get_by_role("heading", name="Attempt not found")).to_be_visible()

@@ -150,10 +150,10 @@ def test_what_users_wrote_stays_text_to_the_last_digit_even_on_a_phone(api, page
 
 
 def test_a_page_that_cannot_load_says_so_and_can_be_tried_again(page, tenant):
-    page.route("**/api/v1/events/none", lambda route: route.abort())
+    page.route("**/api/v1/events/none?*", lambda route: route.abort())
     open_portal(page, tenant, "/events/none")
     expect(page.get_by_role("alert")).to_contain_text("The server could not be reached.")
-    page.unroute("**/api/v1/events/none")
+    page.unroute("**/api/v1/events/none?*")
     button(page, "Try again").click()
     expect(page.get_by_role("heading", name="Event not found")).to_be_visible()
 

@@ -9,7 +9,7 @@ import { memberText } from "../../shared/json";
 import { useLoad } from "../../shared/load";
 import type { Destination, PublishedEvent } from "../../shared/models";
 import { Link, navigate, type Route, Routes } from "../../shared/router";
-import { destinationTarget, useAccount } from "../account";
+import { destinationTarget, useTenantId } from "../account";
 import type { EditableDestination } from "../form/draft";
 import { AttemptBrowser } from "../log/attempts";
 import { EventBrowser, eventPageOf } from "../log/events";
@@ -116,7 +116,7 @@ function Loaded({ destination }: { destination: EditableDestination }) {
 }
 
 export function DestinationPage({ id }: { id: string }) {
-  const target = destinationTarget({ tenant_id: useAccount().tenant.id, id });
+  const target = destinationTarget({ tenant_id: useTenantId(), id });
   const destination = useLoad(() => loadDestination(target), [target], SLOW_REFRESH_MS);
   return <Async of={destination}>{(loaded) => <Loaded destination={loaded} />}</Async>;
 }

@@ -10,7 +10,7 @@ import { useLoad } from "../../shared/load";
 import { loadMetrics, PERIODS, sum } from "../../shared/metrics";
 import type { Destination } from "../../shared/models";
 import { Link } from "../../shared/router";
-import { tenantTarget, useAccount } from "../account";
+import { tenantTarget, useTenantId } from "../account";
 import { describeTopics, nameOf, pageOf, StatusBadge, TypeIcon, useType } from "./labels";
 import { SLOW_REFRESH_MS } from "./overview";
 
@@ -22,11 +22,12 @@ interface Traffic {
 const DAY = PERIODS["24h"];
 const NO_TRAFFIC: Traffic = { good: Array(DAY.buckets).fill(0), bad: [] };
 
-async function loadTraffic(): Promise<Map<string, Traffic>> {
+async function loadTraffic(tenant_id: string): Promise<Map<string, Traffic>> {
   const rows = await loadMetrics("attempts", {
     period: DAY,
     measures: ["successful_count", "failed_count"],
     dimensions: ["destination_id"],
+    filters: { tenant_id },
   });
   const byDestination = new Map<string, Traffic>();
   for (const { dimensions, metrics } of rows) {
@@ -96,13 +97,14 @@ function AddButton() {
 }
 
 export function DestinationList() {
-  const target = `${tenantTarget(useAccount().tenant.id)}/destinations`;
+  const tenantId = useTenantId();
+  const target = `${tenantTarget(tenantId)}/destinations`;
   const destinations = useLoad(
     () => api.get<Destination[]>(target, { include: "health" }),
     [target],
     SLOW_REFRESH_MS,
   );
-  const traffic = useLoad(loadTraffic, [], SLOW_REFRESH_MS);
+  const traffic = useLoad(() => loadTraffic(tenantId), [tenantId], SLOW_REFRESH_MS);
   return (
     <>
       <Heading title="Destinations" actions={!!destinations.data?.length && <AddButton />}>

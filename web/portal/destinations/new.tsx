@@ -4,7 +4,7 @@ import { Card, Heading } from "../../shared/components/shell";
 import { toast } from "../../shared/components/toast";
 import type { Destination } from "../../shared/models";
 import { Link, navigate, usePlace } from "../../shared/router";
-import { type DestinationType, tenantTarget, useAccount } from "../account";
+import { type DestinationType, tenantTarget, useAccount, useTenantId } from "../account";
 import { DestinationForm } from "../form/destination_form";
 import { pageOf, TypeIcon, useType } from "./labels";
 import { isWebLink, Markdown } from "./markdown";
@@ -47,12 +47,12 @@ export function Instructions({ type: { instructions, setup_link } }: { type: Des
 }
 
 export function NewDestination() {
-  const { tenant } = useAccount();
+  const tenantId = useTenantId();
   const type = useType(usePlace().query.get("type"));
   if (!type) return <ChooseType />;
 
   async function create(body: string) {
-    const made = await api.post<Destination>(`${tenantTarget(tenant.id)}/destinations`, body);
+    const made = await api.post<Destination>(`${tenantTarget(tenantId)}/destinations`, body);
     toast("Destination added.");
     navigate(pageOf(made.id), "replace");
   }

@@ -25,8 +25,8 @@ import { SigningSecret } from "./secret";
 /** For health and metrics, which cost the server more than a page of the log does. */
 export const SLOW_REFRESH_MS = 15_000;
 
-async function loadTraffic(destination_id: string, period: Period) {
-  const filters = { destination_id };
+async function loadTraffic({ tenant_id, id }: Destination, period: Period) {
+  const filters = { tenant_id, destination_id: id };
   const [buckets, [overall], [events]] = await Promise.all([
     loadMetrics("attempts", {
       period,
@@ -140,7 +140,7 @@ function Details({ destination }: { destination: EditableDestination }) {
 export function Overview({ destination }: { destination: EditableDestination }) {
   const period = periodNamed(usePlace().query.get("period"), "24h");
   const traffic = useLoad(
-    () => loadTraffic(destination.id, PERIODS[period]),
+    () => loadTraffic(destination, PERIODS[period]),
     [destination.id, period],
     SLOW_REFRESH_MS,
   );

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { api } from "../../shared/api";
+import { now } from "../../shared/clock";
 import { Button, CopyButton } from "../../shared/components/button";
 import { Code } from "../../shared/components/code";
 import { Confirm, Dialog } from "../../shared/components/dialog";
@@ -29,8 +30,8 @@ interface Props {
 function Rotate({ destination, onClose }: Props) {
   const [hours, setHours] = useState("24");
   async function rotate() {
-    // Long ago, so that it holds even if this computer's clock is ahead.
-    const until = new Date(hours === "0" ? 0 : Date.now() + Number(hours) * HOUR_MS);
+    // Long ago, since now() may be a little ahead.
+    const until = new Date(hours === "0" ? 0 : now() + Number(hours) * HOUR_MS);
     await api.patch(destinationTarget(destination), {
       credentials: { rotate_secret: true, previous_secret_invalid_at: until.toISOString() },
     });
@@ -117,7 +118,7 @@ export function SigningSecret({ destination }: { destination: Destination }) {
         </Button>
         <CopyButton text={secret} what="secret" />
       </div>
-      {oldUntil && Date.parse(oldUntil) > Date.now() && (
+      {oldUntil && Date.parse(oldUntil) > now() && (
         <p>
           Requests are also signed with the previous secret until <Time at={oldUntil} />.
         </p>

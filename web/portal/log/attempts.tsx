@@ -21,6 +21,7 @@ import { formatLatency, sentence } from "../../shared/format";
 import { REFRESH_MS, useLoad } from "../../shared/load";
 import type { Attempt } from "../../shared/models";
 import { changeQuery, Link, match, navigate, usePlace } from "../../shared/router";
+import { useTenantId } from "../account";
 import { DestinationName } from "../destinations/labels";
 import { eventPageOf } from "./events";
 import {
@@ -82,13 +83,14 @@ function Standing({ attempt }: { attempt: Attempt }) {
   );
 }
 
-function Payload({ eventId }: { eventId: string }) {
-  const event = useLoad(() => loadEvent(eventId), [eventId]);
+function Payload({ of: { event_id, tenant_id } }: { of: Attempt }) {
+  const event = useLoad(() => loadEvent(event_id, tenant_id), [event_id]);
   return <Async of={event}>{({ payload }) => <JsonView what="payload" text={payload} />}</Async>;
 }
 
 function Panel({ id, listLink }: { id: string; listLink: string }) {
-  const loaded = useLoad(() => api.get<Attempt>(path`/attempts/${id}`), [id]);
+  const tenant_id = useTenantId();
+  const loaded = useLoad(() => api.get<Attempt>(path`/attempts/${id}`, { tenant_id }), [id]);
   const panel = useRef<HTMLElement>(null);
   useEffect(() => panel.current?.focus(), [id]);
   const attempt = loaded.data;
@@ -109,7 +111,7 @@ function Panel({ id, listLink }: { id: string; listLink: string }) {
               <Standing attempt={found} />
               <AttemptDetail attempt={found} />
               <h3>Payload</h3>
-              <Payload eventId={found.event_id} />
+              <Payload of={found} />
             </>
           )}
         </Async>
@@ -119,10 +121,10 @@ function Panel({ id, listLink }: { id: string; listLink: string }) {
 }
 
 /** An id is an attempt's, which is then opened, or else an event's. */
-async function search(base: string, id: string): Promise<void> {
+async function search(base: string, tenant_id: string, id: string): Promise<void> {
   try {
     if (id) {
-      await api.get(path`/attempts/${id}`);
+      await api.get(path`/attempts/${id}`, { tenant_id });
       return navigate(base + path`/${id}`);
     }
   } catch (error) {
@@ -135,11 +137,13 @@ async function search(base: string, id: string): Promise<void> {
 export function AttemptBrowser({ base, destinationId }: { base: string; destinationId?: string }) {
   const place = usePlace();
   const filter = useFilter();
+  const tenant_id = useTenantId();
   const { query, extra } = useTimeRange();
   const pages = usePages<Attempt>(
     "/attempts",
     {
       ...query,
+      tenant_id,
       status: filter("status"),
       topic: filter("topic"),
       event_id: filter("event"),
@@ -164,7 +168,7 @@ export function AttemptBrowser({ base, destinationId }: { base: string; destinat
         <Search
           label="Search by event or attempt id"
           value={filter("event")}
-          onSearch={(id) => search(base, id)}
+          onSearch={(id) => search(base, tenant_id, id)}
         />
         {!destinationId && <DestinationFilter />}
         <TopicFilter />

@@ -9,7 +9,7 @@ import { Time } from "../../shared/components/values";
 import { REFRESH_MS, useLoad } from "../../shared/load";
 import type { Delivery, PublishedEvent } from "../../shared/models";
 import { changeQuery } from "../../shared/router";
-import { destinationTarget, useAccount } from "../account";
+import { destinationTarget, useTenantId } from "../account";
 import { DestinationName } from "../destinations/labels";
 import {
   DestinationFilter,
@@ -120,6 +120,7 @@ function AllEvents({ destinationId }: { destinationId: string }) {
     // A destination's own list leaves out what it skipped, which a search must find.
     {
       ...query,
+      tenant_id: useTenantId(),
       id,
       topic: filter("topic"),
       destination_id: id ? "" : destinationId,
@@ -131,7 +132,7 @@ function AllEvents({ destinationId }: { destinationId: string }) {
 }
 
 function EventsInState({ destinationId: id, state }: { destinationId: string; state: string }) {
-  const target = `${destinationTarget({ tenant_id: useAccount().tenant.id, id })}/deliveries`;
+  const target = `${destinationTarget({ tenant_id: useTenantId(), id })}/deliveries`;
   const pages = usePages<ListedDelivery>(target, { state }, { refreshMs: REFRESH_MS });
   const rowOf = (delivery: ListedDelivery) => ({ ...delivery.event, deliveries: [delivery] });
   return <EventTable pages={pages} destinationId={id} rowOf={rowOf} />;
@@ -190,7 +191,8 @@ export function EventsPage() {
 }
 
 export function EventPage({ id }: { id: string }) {
-  const event = useLoad(() => loadEvent(id), [id]);
+  const tenantId = useTenantId();
+  const event = useLoad(() => loadEvent(id, tenantId), [id]);
   return (
     <>
       <Heading title={event.data?.topic || "Event"} back={{ to: "/events", label: "Events" }} />

@@ -1,5 +1,6 @@
 // The filters that the lists of events and attempts share. They live in the page's address.
 import type { Query } from "../../shared/api";
+import { now } from "../../shared/clock";
 import { Button } from "../../shared/components/button";
 import { type Option, Search, Select, TextInput } from "../../shared/components/form";
 import { Empty } from "../../shared/components/states";
@@ -20,7 +21,7 @@ export function startOfLast(period: string): string | undefined {
   const found = PERIOD_OPTIONS.find(({ value }) => value === period);
   if (!found) return undefined;
   const { buckets, bucketSeconds } = PERIODS[found.value];
-  return new Date(Date.now() - buckets * bucketSeconds * 1000).toISOString();
+  return new Date(now() - buckets * bucketSeconds * 1000).toISOString();
 }
 
 /** From what a datetime-local input holds, which is in the reader's zone. */

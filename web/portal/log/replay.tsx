@@ -10,6 +10,7 @@ import { reloadAll, useLoad } from "../../shared/load";
 import type { Destination, Job } from "../../shared/models";
 import { Signal, useSignal } from "../../shared/signal";
 import { slot } from "../../shared/storage";
+import { useTenantId } from "../account";
 import { instantOf, RECENT_OPTIONS, startOfLast } from "./filters";
 
 const PROGRESS_MS = 700;
@@ -32,6 +33,7 @@ function ReplayDialog({
   const [withSkipped, setWithSkipped] = useState(true);
   const since = startOfLast(period) ?? instantOf(time);
   const selection = {
+    tenant_id: useTenantId(),
     destination_id: destination?.id,
     time: { gte: since },
     states: withSkipped ? ["failed", "skipped"] : ["failed"],

@@ -31,8 +31,6 @@ const REASONS: Record<string, string> = {
   ...HELD_FOR,
   in_progress: "Being sent now.",
   backlog: "Due, and waiting its turn.",
-  import_not_finalized: "Held while deliveries move to this server.",
-  never_attempted: "No attempt had been made when it moved to this server.",
   no_retry_left: "It will not be retried automatically.",
   destination_gone: "The destination answered 410 Gone, and so was disabled.",
   parked_too_long: "The destination could not be reached for too long.",

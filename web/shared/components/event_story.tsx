@@ -2,6 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { api, path } from "../api";
+import { now } from "../clock";
 import { formatLatency } from "../format";
 import { memberText } from "../json";
 import { REFRESH_MS, useLoad } from "../load";
@@ -42,7 +43,7 @@ export async function loadEvent(id: string, tenantId?: string): Promise<FullEven
 
 function isImminent(delivery: Delivery): boolean {
   const next = delivery.next_attempt_at;
-  return isUnfinished(delivery) && next !== null && Date.parse(next) < Date.now() + REFRESH_MS;
+  return isUnfinished(delivery) && next !== null && Date.parse(next) < now() + REFRESH_MS;
 }
 
 /** Follows them closely while an attempt is about to be made. */
