@@ -78,8 +78,8 @@ soak: test-deps
 
 # Passes only if the soak finds each of the bugs that are planted in a copy of the source.
 soak-planted: test-deps
-	@scripts/build-planted build/planted
-	SOAK_ROUNDS=1 SOAK_PLANTED=1 POSTERN=$(abspath build/planted/out/postern) $(TOOLS)/pytest $(SOAK)
+	@scripts/build-planted
+	SOAK_ROUNDS=1 SOAK_PLANTED=1 POSTERN=$(abspath build/planted/build/postern) $(TOOLS)/pytest $(SOAK)
 
 # The SDK needs a newer Go than Debian 12 has. If there is none, micromamba installs one.
 test-go-sdk: test-deps

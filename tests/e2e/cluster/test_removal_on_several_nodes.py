@@ -17,6 +17,7 @@ def assert_no_node_met_trouble(nodes):
         assert node.logged("cannot remove history for now") == []
 
 
+@pytest.mark.slow
 def test_together_they_trim_to_the_limit_once_and_keep_what_waits(cluster):
     nodes = cluster.start(3, LOG_RETENTION_MAX_BYTES=LIMIT)
     tenant = cluster.new_tenant()

@@ -64,6 +64,7 @@ def crowded_tenants(unstarted_server, crowd, resolver, receiver):
     port, certificate = crowd
     unstarted_server.start(
         **resolver.settings,
+        ASAN_OPTIONS="detect_leaks=0",  # It would take longer than a stop may, for so many threads.
         SSL_CERT_FILE=certificate.path,
         DELIVERY_TIMEOUT_SECONDS=None,
         RETRY_SCHEDULE=",".join(["1"] * 100),
