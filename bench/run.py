@@ -57,7 +57,8 @@ SCENARIOS: dict[str, Callable[[Bench, Result], None]] = {
         kafka_topic.to_kafka,
         amqp.amqp,
     )
-} | {"import": importing.importing}
+}
+SCENARIOS["import"] = importing.importing  # No function can have that name.
 PLAN_OPTIONS = {
     "runs": "runs of each scenario that has no option of its own",
     "backlog_runs": "runs of backlog, held_back, retries and import",

@@ -21,84 +21,85 @@ struct Keyspace {
     Connection *connection; /* To the current one, or NULL. */
 };
 
-static void add_primary(Keyspace *self, Endpoint node)
+static void add_primary(Keyspace *keyspace, Endpoint node)
 {
-    for (size_t i = 0; i < self->primary_count; i++)
-        if (endpoint_eq(&self->primaries[i], &node))
+    for (size_t i = 0; i < keyspace->primary_count; i++)
+        if (endpoint_eq(&keyspace->primaries[i], &node))
             return;
-    ARENA_APPEND(&self->arena, self->primaries, self->primary_count, node);
+    ARENA_APPEND(&keyspace->arena, keyspace->primaries, keyspace->primary_count, node);
 }
 
 /* It asks even a server that is said to be alone: one node of a cluster would answer a scan without
  * complaint, and with only its own keys. */
-static bool find_primaries(Keyspace *self, Error *err)
+static bool find_primaries(Keyspace *keyspace, Error *err)
 {
-    const RedisOptions *options = &self->options;
+    const RedisOptions *options = &keyspace->options;
     Endpoint seed = endpoint_from(options->host, options->port);
     Cluster cluster = cluster_from_seed(seed, options->cluster_host_override);
     RedisReply slots;
-    if (!redis_call(self->router, REDIS_WORDS(STR("CLUSTER"), STR("SLOTS")), &self->arena, &slots,
-                    err) &&
+    if (!redis_call(keyspace->router, REDIS_WORDS(STR("CLUSTER"), STR("SLOTS")), &keyspace->arena,
+                    &slots, err) &&
         (options->cluster || slots.kind != REPLY_ERROR))
         return false;
     for (size_t i = 0; i < slots.count; i++)
-        add_primary(self, cluster_primary(&cluster, slots.items[i]));
+        add_primary(keyspace, cluster_primary(&cluster, slots.items[i]));
 
     if (options->cluster)
-        return self->primary_count || fail(err, ERR_UNAVAILABLE, "the Redis cluster has no slots");
-    if (self->primary_count > 1)
+        return keyspace->primary_count ||
+               fail(err, ERR_UNAVAILABLE, "the Redis cluster has no slots");
+    if (keyspace->primary_count > 1)
         return fail(err, ERR_INVALID, "Redis is a cluster; set REDIS_CLUSTER_ENABLED=true");
-    self->primaries = NULL;
-    self->primary_count = 0;
-    add_primary(self, seed);
+    keyspace->primaries = NULL;
+    keyspace->primary_count = 0;
+    add_primary(keyspace, seed);
     return true;
 }
 
 bool keyspace_open(RedisOptions options, Keyspace **out, Error *err)
 {
-    Keyspace *self = NEW(Keyspace);
-    self->options = options;
-    self->router = redis_client_new(options);
-    self->tls = options.tls ? stream_tls_context(options.tls_verify) : NULL;
-    self->interrupt = deadline_new_interrupt();
-    if (!find_primaries(self, err)) {
-        keyspace_close(self);
+    Keyspace *keyspace = NEW(Keyspace);
+    keyspace->options = options;
+    keyspace->router = redis_client_new(options);
+    keyspace->tls = options.tls ? stream_tls_context(options.tls_verify) : NULL;
+    keyspace->interrupt = deadline_new_interrupt();
+    if (!find_primaries(keyspace, err)) {
+        keyspace_close(keyspace);
         return false;
     }
-    *out = self;
+    *out = keyspace;
     return true;
 }
 
-static void hang_up(Keyspace *self)
+static void hang_up(Keyspace *keyspace)
 {
-    connection_close(self->connection);
-    self->connection = NULL;
+    connection_close(keyspace->connection);
+    keyspace->connection = NULL;
 }
 
-void keyspace_close(Keyspace *self)
+void keyspace_close(Keyspace *keyspace)
 {
-    if (!self)
+    if (!keyspace)
         return;
-    hang_up(self);
-    close(self->interrupt);
-    SSL_CTX_free(self->tls);
-    redis_client_free(self->router);
-    arena_release(&self->arena);
-    free(self);
+    hang_up(keyspace);
+    close(keyspace->interrupt);
+    SSL_CTX_free(keyspace->tls);
+    redis_client_free(keyspace->router);
+    arena_release(&keyspace->arena);
+    free(keyspace);
 }
 
-static bool exchange(Keyspace *self, const StrList *commands, size_t count, Arena *arena,
+static bool exchange(Keyspace *keyspace, const StrList *commands, size_t count, Arena *arena,
                      RedisReply *replies, Error *err)
 {
-    Deadline deadline = {clock_monotonic() + ROUND_TRIP_TIMEOUT, self->interrupt};
-    bool ok =
-        (self->connection || redis_login(&self->options, self->tls, &self->primaries[self->current],
-                                         deadline, &self->connection, err)) &&
-        connection_send(self->connection, commands, count, deadline, arena, err);
+    Deadline deadline = {clock_monotonic() + ROUND_TRIP_TIMEOUT, keyspace->interrupt};
+    bool ok = (keyspace->connection || redis_login(&keyspace->options, keyspace->tls,
+                                                   &keyspace->primaries[keyspace->current],
+                                                   deadline, &keyspace->connection, err)) &&
+              connection_send(keyspace->connection, commands, count, deadline, arena, err);
     for (size_t i = 0; ok && i < count; i++)
-        ok = connection_receive(self->connection, deadline, arena, &replies[i], err);
+        ok = connection_receive(keyspace->connection, deadline, arena, &replies[i], err);
     if (!ok)
-        hang_up(self);
+        hang_up(keyspace);
     return ok;
 }
 
@@ -107,27 +108,28 @@ static bool is_redirect(RedisReply reply)
     return redis_said(reply, "MOVED ") || redis_said(reply, "ASK ");
 }
 
-bool keyspace_read_all(Keyspace *self, const StrList *commands, size_t count, Arena *arena,
+bool keyspace_read_all(Keyspace *keyspace, const StrList *commands, size_t count, Arena *arena,
                        RedisReply *replies, Error *err)
 {
     RedisReply *items = ARENA_ARRAY(arena, RedisReply, count);
     *replies = (RedisReply){.kind = REPLY_ARRAY, .items = items, .count = count};
-    bool may_have_been_closed = self->connection != NULL;
-    bool ok = exchange(self, commands, count, arena, items, err) ||
-              (may_have_been_closed && exchange(self, commands, count, arena, items, err));
+    bool may_have_been_closed = keyspace->connection != NULL;
+    bool ok = exchange(keyspace, commands, count, arena, items, err) ||
+              (may_have_been_closed && exchange(keyspace, commands, count, arena, items, err));
     for (size_t i = 0; ok && i < count; i++) {
-        if (is_redirect(items[i]) && !redis_call(self->router, commands[i], arena, &items[i], err))
+        if (is_redirect(items[i]) &&
+            !redis_call(keyspace->router, commands[i], arena, &items[i], err))
             return false;
         ok = items[i].kind != REPLY_ERROR || redis_fail_with(err, items[i]);
     }
-    const Endpoint *node = &self->primaries[self->current];
+    const Endpoint *node = &keyspace->primaries[keyspace->current];
     return ok || fail_within(err, "Redis at %s:%d", node->host, node->port);
 }
 
-bool keyspace_read(Keyspace *self, StrList command, Arena *arena, RedisReply *reply, Error *err)
+bool keyspace_read(Keyspace *keyspace, StrList command, Arena *arena, RedisReply *reply, Error *err)
 {
     RedisReply replies;
-    bool ok = keyspace_read_all(self, &command, 1, arena, &replies, err);
+    bool ok = keyspace_read_all(keyspace, &command, 1, arena, &replies, err);
     *reply = redis_item(replies, 0);
     return ok;
 }
@@ -143,14 +145,14 @@ bool key_scan_advance(KeyScan *scan, RedisReply reply)
     return !str_eq(key_scan_cursor(scan), STR("0"));
 }
 
-bool keyspace_scan(Keyspace *self, KeyScan *scan, Str pattern, Arena *arena, StrList *keys,
+bool keyspace_scan(Keyspace *keyspace, KeyScan *scan, Str pattern, Arena *arena, StrList *keys,
                    Error *err)
 {
-    if (self->current != scan->node)
-        hang_up(self);
-    self->current = scan->node;
+    if (keyspace->current != scan->node)
+        hang_up(keyspace);
+    keyspace->current = scan->node;
     RedisReply reply;
-    if (!keyspace_read(self,
+    if (!keyspace_read(keyspace,
                        REDIS_WORDS(STR("SCAN"), key_scan_cursor(scan), STR("MATCH"), pattern,
                                    STR("COUNT"), STR(KEYS_PER_STEP)),
                        arena, &reply, err))
@@ -161,6 +163,6 @@ bool keyspace_scan(Keyspace *self, KeyScan *scan, Str pattern, Arena *arena, Str
     for (size_t i = 0; i < found.count; i++)
         ARENA_APPEND(arena, keys->items, keys->count, found.items[i].text);
     if (!key_scan_advance(scan, reply))
-        scan->is_over = ++scan->node == self->primary_count;
+        scan->is_over = ++scan->node == keyspace->primary_count;
     return true;
 }

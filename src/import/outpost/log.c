@@ -69,7 +69,7 @@ static bool find_tables(OutpostLog *log, Error *err)
         return fail(err, ERR_NOT_FOUND,
                     "the database at Outpost's POSTGRES_URL has no Outpost log");
     return is_recent || fail(err, ERR_UNSUPPORTED,
-                             "Outpost's tables are from before its version 1; upgrade it first");
+                             "Outpost's tables are too old; upgrade it to v1.2 or later first");
 }
 
 bool outpost_log_open(Str url, OutpostLog **out, Error *err)
