@@ -30,6 +30,21 @@ TEST(a_script_is_sent_only_when_the_server_lacks_it)
     server_kill(&server);
 }
 
+TEST(a_reply_nests_to_sixteen_levels_and_no_further)
+{
+    Server server = server_start("");
+    Str nest = STR("local t = 1 for i = 1, ARGV[1] do t = {t} end return t");
+    RedisReply reply;
+    Error err = {0};
+    CHECK(redis_call(server.admin, REDIS_WORDS(STR("EVAL"), nest, STR("0"), STR("16")), arena,
+                     &reply, &err));
+    CHECK(!redis_call(server.admin, REDIS_WORDS(STR("EVAL"), nest, STR("0"), STR("17")), arena,
+                      &reply, &err));
+    CHECK_MENTIONS(err.message, "nested too deeply");
+    CHECK_STR(ask(server.admin, "ECHO next").text, "next");
+    server_kill(&server);
+}
+
 TEST(an_error_reply_fails_the_call_and_keeps_the_connection)
 {
     Server server = server_start("");

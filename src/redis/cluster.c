@@ -8,12 +8,18 @@ Cluster cluster_from_seed(Endpoint seed, Str host_override)
         .target = seed, .known = {seed}, .known_count = 1, .host_override = host_override};
 }
 
+static bool is_port(int64_t number)
+{
+    return number >= 1 && number <= UINT16_MAX;
+}
+
 /* A node that gives no host means its own. */
 static Endpoint locate(const Cluster *cluster, const Endpoint *speaker, Str host, int64_t port)
 {
     if (cluster->host_override.len)
         host = cluster->host_override;
-    return endpoint_from(host.len ? host : str_from(speaker->host), (int)port);
+    bool has_host = host.len && host.ptr[0];
+    return endpoint_from(has_host ? host : str_from(speaker->host), is_port(port) ? (int)port : 0);
 }
 
 static void remember(Cluster *cluster, Endpoint node)
@@ -21,7 +27,7 @@ static void remember(Cluster *cluster, Endpoint node)
     for (size_t i = 0; i < cluster->known_count; i++)
         if (endpoint_eq(&cluster->known[i], &node))
             return;
-    if (cluster->known_count < COUNT_OF(cluster->known))
+    if (node.port && cluster->known_count < COUNT_OF(cluster->known))
         cluster->known[cluster->known_count++] = node;
 }
 
@@ -62,7 +68,7 @@ bool cluster_parse_redirect(const Cluster *cluster, const Endpoint *from, RedisR
     /* "MOVED slot host:port", where an IPv6 host has colons and no brackets. */
     const char *host = strrchr(reply.text.ptr, ' ') + 1, *colon = strrchr(host, ':');
     int64_t port;
-    if (!colon || !str_to_int(str_from(colon + 1), &port) || port < 1 || port > UINT16_MAX)
+    if (!colon || !str_to_int(str_from(colon + 1), &port) || !is_port(port))
         return false;
     *to = locate(cluster, from, (Str){host, colon - host}, port);
     return true;

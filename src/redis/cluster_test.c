@@ -47,3 +47,16 @@ TEST(each_known_node_is_tried_in_turn_and_the_seed_is_kept)
         assert_string_equal(text_of(cluster.target), expected[i]);
     }
 }
+
+TEST(a_node_with_no_valid_port_is_passed_over)
+{
+    const int64_t ports[] = {0, -1, 65536, ((int64_t)1 << 32) + 7000};
+    for (size_t i = 0; i < COUNT_OF(ports); i++) {
+        RedisReply node[] = {{.text = STR("a")}, {.integer = ports[i]}};
+        RedisReply range[] = {{.integer = 0}, {.integer = 9}, array_of(node, 2)};
+        RedisReply slots = array_of(range, 3);
+        Cluster cluster = cluster_from_seed(endpoint_from(STR("seed"), 1), STR(""));
+        cluster_learn(&cluster, array_of(&slots, 1));
+        CHECK_EQ(cluster.known_count, 1);
+    }
+}

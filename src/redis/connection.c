@@ -6,19 +6,38 @@
 
 #define MAX_REPLY_BYTES MIB(16)
 #define MAX_REPLY_ITEMS 65536
+#define MAX_REPLY_DEPTH 16
 
 /* hiredis writes and parses the protocol. Its own sockets are not used: their timeouts apply to
  * each system call, they cannot be interrupted, and its TLS does not check the server's name. */
 struct Connection {
     Stream *stream;
     redisReader *reader;
+    redisReplyObjectFunctions builders; /* hiredis's own, but for arrays. */
+    void *(*build_any_array)(const redisReadTask *task, size_t count);
+    bool is_too_deep;
 };
+
+/* hiredis nests without limit, and then frees by recursion. */
+static void *build_array(const redisReadTask *task, size_t count)
+{
+    Connection *connection = task->privdata;
+    connection->is_too_deep = connection->reader->ridx >= MAX_REPLY_DEPTH;
+    return connection->is_too_deep ? NULL : connection->build_any_array(task, count);
+}
 
 Connection *connection_new(Stream *stream)
 {
     Connection *connection = NEW(Connection);
-    *connection = (Connection){stream, must(redisReaderCreate())};
-    connection->reader->maxelements = MAX_REPLY_ITEMS;
+    redisReader *reader = must(redisReaderCreate());
+    *connection = (Connection){.stream = stream,
+                               .reader = reader,
+                               .builders = *reader->fn,
+                               .build_any_array = reader->fn->createArray};
+    connection->builders.createArray = build_array;
+    reader->fn = &connection->builders;
+    reader->privdata = connection;
+    reader->maxelements = MAX_REPLY_ITEMS;
     return connection;
 }
 
@@ -64,7 +83,9 @@ bool connection_receive(Connection *connection, Deadline deadline, Arena *arena,
     for (size_t total = 0; total <= MAX_REPLY_BYTES;) {
         void *parsed;
         if (redisReaderGetReply(connection->reader, &parsed) != REDIS_OK)
-            return fail(err, ERR_UNAVAILABLE, "%s", connection->reader->errstr);
+            return fail(err, ERR_UNAVAILABLE, "%s",
+                        connection->is_too_deep ? "the reply is nested too deeply"
+                                                : connection->reader->errstr);
         if (parsed) {
             *reply = copy_reply(arena, parsed);
             freeReplyObject(parsed);
