@@ -75,6 +75,7 @@ endif()
 
 add_subdirectory(bench)
 add_subdirectory(tests/amqp)
+add_subdirectory(tests/fuzz)
 add_subdirectory(tests/shims)
 
 include(cmake/install.cmake)

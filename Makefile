@@ -10,7 +10,7 @@ SOAK = --thorough -n0 -s tests/e2e/soak/test_soak.py
 RABBITMQ_4 := $(abspath build/rabbitmq4)
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
-.PHONY: all install package test-install deps test-deps run test test-brokers test-cluster test-outpost test-go-sdk test-faults soak soak-planted test-sanitized test-threads test-amqp-slow unit-tests check lint format bench clean
+.PHONY: all install package test-install deps test-deps run test test-brokers test-cluster test-outpost test-go-sdk test-faults soak soak-planted fuzz test-sanitized test-threads test-amqp-slow unit-tests check lint format bench clean
 
 all:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
@@ -80,6 +80,12 @@ soak: test-deps
 soak-planted: test-deps
 	@scripts/build-planted
 	SOAK_ROUNDS=1 SOAK_PLANTED=1 POSTERN=$(abspath build/planted/build/postern) $(TOOLS)/pytest $(SOAK)
+
+# Each target in tests/fuzz, or each of FUZZ_TARGETS, for that many seconds.
+FUZZ_SECONDS ?= 15
+fuzz:
+	@scripts/install-deps build fuzz
+	@scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # The SDK needs a newer Go than Debian 12 has. If there is none, micromamba installs one.
 test-go-sdk: test-deps

@@ -1,5 +1,6 @@
 # How everything is compiled, and where the libraries that we build ourselves are found.
 set(SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(FUZZ "Build tests/fuzz for libFuzzer, which needs clang and SANITIZE")
 set(POSTERN_DEPS "${CMAKE_CURRENT_LIST_DIR}/../build/deps" CACHE PATH "Where scripts/install-deps builds")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -28,6 +29,10 @@ else()
   endif()
   # Inlining across files is worth 5%. Tests link the ordinary code beside it, which is quicker.
   set(ACROSS_FILES -flto=auto -ffat-lto-objects)
+endif()
+if(FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_definitions(FUZZING)
 endif()
 
 list(APPEND CMAKE_PREFIX_PATH "${POSTERN_DEPS}")

@@ -34,6 +34,9 @@ static char *add_block(Arena *arena, size_t size)
 
 void *arena_alloc(Arena *arena, size_t size)
 {
+#ifdef FUZZING /* So that AddressSanitizer sees where each allocation ends. */
+    return add_block(arena, size);
+#endif
     size = roundup(MAX(size, 1), alignof(max_align_t));
     if (size > arena->room) {
         size_t usual = CLAMP(arena->size / 2, SMALLEST_BLOCK, LARGEST_BLOCK);

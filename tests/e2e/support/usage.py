@@ -12,6 +12,11 @@ def peak_memory_bytes(process):
     return 1024 * _field(Path(f"/proc/{process.pid}/status"), "VmHWM")
 
 
+def reserved_memory_bytes(process):
+    """What RLIMIT_DATA limits."""
+    return 1024 * _field(Path(f"/proc/{process.pid}/status"), "VmData")
+
+
 def context_switches(process):
     """Of all its threads: both sleeping often and never sleeping raise this."""
     return sum(
