@@ -22,22 +22,31 @@ from tools import TENANTS, Sink
 
 PERIOD = timedelta(days=30)
 QUERIES = 41
-CHARTS = {
-    "a tenant": {"filters[tenant_id]": "t1"},
-    "a destination": {"filters[tenant_id]": "t1", "filters[destination_id]": "d1"},
-    "the server": {},
+CHARTED_TENANTS, CHARTED_DESTINATIONS = 10, 100  # Few, so that each has a long log.
+# With how many such charts the log would fill.
+CHARTS: dict[str, tuple[dict[str, str], int]] = {
+    "a tenant": ({"filters[tenant_id]": "t1"}, CHARTED_TENANTS),
+    "a destination": (
+        {"filters[tenant_id]": "t1", "filters[destination_id]": "d1"},
+        CHARTED_DESTINATIONS,
+    ),
+    "the server": ({}, 1),
 }
 MEASURES = ["count", "failed_count", "p50_latency", "p95_latency"]
-CHARTED_TENANTS, CHARTED_DESTINATIONS = 10, 100  # Few, so that each has a long log.
 EVENTS_PER_SECOND = 20_000
 FILLING = "CPU µs per event to roll up"
 
 # For each n. They have five topics; one in 23 fails, and latencies have a long tail.
-EVENT = """{seq}, '', 't' || n % {tenants}, 'topic.' || n / {destinations} % 5, {time}, {time}, 0,
-    true, '', '', '["d' || n % {destinations} || '"]', '[]', '[1]', '{{}}', '{payload}'"""
-ATTEMPT = """{seq}, n, 1, '', 't' || n % {tenants}, '', 'd' || n % {destinations}, 'webhook',
-    'topic.' || n / {destinations} % 5, {time}, 20 + n % 97 + 20000 / (4 + n % 1009), 1,
-    n % 23 > 0, false, CASE WHEN n % 23 > 0 THEN '200' ELSE '500' END, '', ''"""
+TOPIC = "'topic.' || (n / {destinations} % 5)"
+EVENT = (
+    "{seq}, '', 't' || (n % {tenants}), " + TOPIC + ", {time}, {time}, 0, true, '', '',"
+    """ '["d' || (n % {destinations}) || '"]', '[]', '[1]', '{{}}', '{payload}'"""
+)
+ATTEMPT = (
+    "{seq}, n, 1, '', 't' || (n % {tenants}), '', 'd' || (n % {destinations}), 'webhook',"
+    " " + TOPIC + ", {time}, 20 + n % 97 + 20000 / (4 + n % 1009), 1, n % 23 > 0, false,"
+    " CASE WHEN n % 23 > 0 THEN '200' ELSE '500' END, '', ''"
+)
 
 
 class Log:
@@ -56,8 +65,8 @@ class Log:
     def insert(self, table: str, count: int, row: str) -> None:
         numbers = f"generate_series(0::bigint, {count - 1}) n"
         if not isinstance(self.postern, PosternCluster):
-            numbers = f"""(WITH RECURSIVE numbers (n) AS
-                (SELECT 0 UNION ALL SELECT n + 1 FROM numbers LIMIT {count}) SELECT n FROM numbers)"""
+            counting = f"SELECT 0 UNION ALL SELECT n + 1 FROM numbers LIMIT {count}"
+            numbers = f"(WITH RECURSIVE numbers (n) AS ({counting}) SELECT n FROM numbers)"
         self.sql(f"INSERT INTO {table} SELECT {row} FROM {numbers}")
 
     def roll_up(self, added: int) -> float:
@@ -90,10 +99,11 @@ def _empty_log(bench: Bench, kind: type[Postern]) -> Iterator[Log]:
         postern.shut_down()
         log = Log(postern)
         if kind is PosternCluster:
-            # Most of the time would go on filling these, which metrics never read.
-            log.sql("DROP INDEX IF EXISTS attempts_by_id, attempts_by_event, events_by_id")
+            # Most of the time would go on indexes that metrics never read, and on WAL.
+            for key in ("id", "event", "destination"):
+                log.sql(f"DROP INDEX IF EXISTS attempts_by_{key}")
             for table in ("events", "attempts"):
-                log.sql(f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
+                log.sql(f"ALTER TABLE {table} SET UNLOGGED, SET (autovacuum_enabled = false)")
         yield log
 
 
@@ -128,11 +138,11 @@ def _chart(postern: Postern, filters: dict[str, str], until: datetime) -> tuple[
 def _time_charts(postern: Postern, attempts: int, until: datetime) -> dict[str, float]:
     midnight = until.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
     figures = {}
-    for name, filters in CHARTS.items():
+    for name, (filters, shares) in CHARTS.items():
         figures[f"ms for {name}, whole days"], _ = _chart(postern, filters, midnight)
         figures[f"ms for {name}, any edges"], shown = _chart(postern, filters, until)
-        if not filters and shown != attempts:
-            raise BenchError(f"the chart shows {shown} of {attempts} attempts")
+        if shown != attempts // shares:
+            raise BenchError(f"the chart for {name} shows {shown} of {attempts} attempts")
     return figures
 
 

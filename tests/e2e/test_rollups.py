@@ -174,6 +174,19 @@ def test_an_erased_tenant_leaves_no_trace_and_its_namesake_keeps_its_own(server,
 
 
 @pytest.mark.core
+@pytest.mark.own_server(LOG_RETENTION_MAX_BYTES=1)
+def test_rows_too_few_for_a_batch_are_counted_before_they_are_removed(tenant, stored):
+    webhook = tenant.add_webhook()
+    for _ in range(3):
+        tenant.publish()
+    webhook.endpoint.wait(3)
+    wait_until(lambda: stored.count("events") == 0, "retention")
+    start = now() // HOUR * HOUR - HOUR
+    for kind in DIMENSIONS:
+        (row,) = ask(tenant.own_api(), kind, start, start + 3 * HOUR).expect(200)["data"]
+        assert row["metrics"]["count"] == 3
+
+
 def test_roll_ups_outlive_the_log_and_then_expire(server, api, stored):
     random, history, today = Random(4), History(), now() // DAY * DAY
     ages = {"minutes": 2, "hours": 30, "days": 100, "nothing": 500}
