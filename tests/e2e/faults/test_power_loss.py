@@ -184,7 +184,10 @@ def test_one_io_error_loses_nothing_and_needs_no_restart(unstarted_server, recei
     has_failed = recording.disk.fail_once(call, name)
     assert recording.try_publish("unlucky").status in (202, 503)
     while not has_failed():
-        recording.add_and_erase_a_tenant()  # Which uses every file in every way.
+        try:
+            recording.add_and_erase_a_tenant()  # Which uses every file in every way.
+        except AssertionError:
+            assert call == "read" and has_failed(), "only the request that met the error may fail"
 
     recording.publish(2)
     wait_until(lambda: unstarted_server.api.get("/healthz").status == 200, "health")
