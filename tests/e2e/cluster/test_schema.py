@@ -174,3 +174,19 @@ def test_a_misread_url_does_not_give_its_password_away(cluster, postgres, url):
     process = node.command("serve", POSTGRES_URL=url)
     assert "POSTGRES_URL" in process.expect_refusal()
     assert "hunter2" not in process.output
+
+
+def test_a_plan_made_on_empty_tables_finds_a_duplicate_by_its_id(
+    new_cluster, postgres, database, database_url
+):
+    """By any other index, each publish would read all that its tenant had published before."""
+    count = 20
+    cluster = new_cluster(POSTGRES_URL=database_url)
+    (node,) = cluster.start(1)
+    tenant = cluster.new_tenant()
+    tenant.add_webhook()
+    for number in range(count):
+        tenant.publish(id=f"event-{number}")
+    node.stop()  # A session reports its statistics as it ends.
+    uses = "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname = 'events_by_id'"
+    wait_until(lambda: int(postgres.sql(uses, database)[0]) >= count, "the index to be used")

@@ -3,13 +3,16 @@
 #include "store/sql/records.h"
 
 /* Sorted, so that two nodes lock the ids that they share in the same order. Generated ids are not
- * in taken_ids, hence the look at the events. */
+ * in taken_ids, hence the look at the events. That is planned once, perhaps on an empty table,
+ * where events_by_tenant seems as good as events_by_id. So it asks for an order that only the
+ * second has, and ANY keeps the planner from seeing that the order does not matter. */
 static const char take_ids_statement[] =
     "WITH asked AS ("
     "  SELECT DISTINCT ON (id, tenant_id) * FROM unnest($1, $2, $3, $4, $5)"
     "    asked (n, id, tenant_id, taken_at, unique_since)"
-    "  WHERE NOT EXISTS (SELECT FROM events WHERE id = asked.id AND tenant_id = asked.tenant_id"
-    "    AND accepted_at >= unique_since AND matched_ids <> '[]' OFFSET 0)"
+    "  WHERE (SELECT seq FROM events WHERE id = ANY (ARRAY[asked.id])"
+    "    AND tenant_id = asked.tenant_id AND accepted_at >= unique_since AND matched_ids <> '[]'"
+    "    ORDER BY id LIMIT 1) IS NULL"
     "  ORDER BY id, tenant_id, n),"
     " taken AS ("
     "  INSERT INTO taken_ids SELECT id, tenant_id, taken_at, unique_since FROM asked"
