@@ -72,8 +72,6 @@ static void check_postgres(Checkup *checkup)
     if (facts.can_lose_commits)
         report(checkup, DOUBTFUL, "PostgreSQL",
                "runs with fsync off, so a power cut can lose accepted events; turn it on");
-    if (!check_nothing_is_left_behind(&checkup->arena, &checkup->settings, &err))
-        report_error(checkup, "store", &err);
     judge_secrets(checkup, facts);
     judge_clock(checkup, "PostgreSQL", facts.clock_ahead);
 }
