@@ -53,6 +53,7 @@ void report_import(const OutpostSource *source, ImportMode mode, const ImportSum
     print_history("Attempts:", mode, summary->in_source.attempts, summary->added.attempts);
     print_retries(mode, summary);
     print_left_out(summary->foreign_rows, "whose tenants this DEPLOYMENT_ID does not have");
+    print_left_out(summary->erased_rows, "whose tenants have been erased through Postern");
     print_left_out(summary->damaged_rows,
                    "with an overlong id, or a payload that is no JSON object");
     if (!source->postgres_url.len)

@@ -46,12 +46,12 @@ static bool add_override(Arena *arena, Sources *sources, Str text, Error *err)
     return true;
 }
 
-static bool require(Str value, const char *name, Error *err)
+static bool require(Str value, const char *name, const char *form, Error *err)
 {
     return value.len || fail(err, ERR_INVALID,
                              "Outpost's %s is not known; name its settings file with --from, or "
-                             "give --source %s=...",
-                             name, name);
+                             "give --source %s%s",
+                             name, name, form);
 }
 
 bool outpost_settings_load(Settings *settings, OutpostSettingsFlags flags, Error *err)
@@ -68,6 +68,6 @@ bool outpost_settings_load(Settings *settings, OutpostSettingsFlags flags, Error
         if (!add_override(arena, &overrides, flags.overrides.items[i], err))
             return false;
     return apply(settings, &sources, err) && apply(settings, &overrides, err) &&
-           require(settings->redis.host, "REDIS_HOST", err) &&
-           require(settings->aes_encryption_secret, "AES_ENCRYPTION_SECRET", err);
+           require(settings->redis.host, "REDIS_HOST", "=HOST", err) &&
+           require(settings->aes_encryption_secret, "AES_ENCRYPTION_SECRET", "_FILE=PATH", err);
 }

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     ChangeCount tenants, destinations;
     HistoryCount in_source, added;
-    int64_t damaged_rows, foreign_rows; /* Left out. The second are of other deployments. */
+    int64_t damaged_rows, erased_rows, foreign_rows; /* Left out; the last of other deployments. */
     struct {
         int64_t in_source;
         int64_t taken;    /* Held or, when finalizing, released. */

@@ -35,19 +35,33 @@ static void place(const Census *census, Arena *arena, HistoryRecord *record)
         attempt->destination_type = placing.type;
 }
 
-bool import_page(Run *run, LogPage *page, Error *err)
+/* Counts it, if so. */
+static bool is_left_out(Run *run, StrMap erased, Arena *arena, Str tenant_id)
 {
     /* Deployments that share a database share its log, and no row says whose it is. */
     bool may_be_shared = run->options.source->deployment_id.len;
+    if (erased.count && strmap_has(erased, notes_alias(arena, tenant_id)))
+        run->summary->erased_rows++;
+    else if (may_be_shared && !census_has_tenant(&run->census, tenant_id))
+        run->summary->foreign_rows++;
+    else
+        return false;
+    return true;
+}
+
+bool import_page(Run *run, LogPage *page, Error *err)
+{
+    StrMap erased; /* Read afresh, since a server may be erasing. */
+    if (!notes_read(run->options.store, NOTES_ON_ERASED, &page->arena, &erased, err))
+        return false;
     size_t kept = 0;
     for (size_t i = 0; i < page->count; i++) {
-        if (may_be_shared && !census_has_tenant(&run->census, page->records[i].event.tenant_id))
+        if (is_left_out(run, erased, &page->arena, page->records[i].event.tenant_id))
             continue;
         page->places[kept] = page->places[i];
         page->records[kept] = page->records[i];
         place(&run->census, &page->arena, &page->records[kept++]);
     }
-    run->summary->foreign_rows += (int64_t)(page->count - kept);
     run->summary->damaged_rows += (int64_t)page->damaged;
     page->count = kept;
     return bulk_add_history(run->bulk, page->records, page->count, &run->summary->added, err);

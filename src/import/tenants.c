@@ -3,7 +3,6 @@
  * has changed there since is applied. */
 #include "import/stages.h"
 
-#include "base/encoding.h"
 #include "base/json_writer.h"
 #include "base/log.h"
 #include "import/outpost/directory.h"
@@ -12,7 +11,6 @@
 #include <inttypes.h>
 
 #define OWN_MARK STR("") /* The tenant's, which no destination's id can be. */
-#define ALIAS_BYTES 12
 #define IDS_AT_ONCE 500
 
 typedef struct {
@@ -42,15 +40,9 @@ typedef struct {
     bool is_changed;
 } Merge;
 
-/* Notes outlive an erasure, so they hold no ids. */
-static Str alias_of(Arena *arena, Str id)
-{
-    return base64url_encode(arena, (Str){sha256(arena, &id, 1).ptr, ALIAS_BYTES});
-}
-
 static Str mark_in(const Merge *merge, StrMap marks, Str id)
 {
-    return strmap_get(marks, alias_of(merge->arena, id));
+    return strmap_get(marks, notes_alias(merge->arena, id));
 }
 
 static Str mark_of(Arena *arena, Micros updated_at, Str digest)
@@ -66,7 +58,7 @@ static StrMap marks_of(const Merge *merge)
         return tenant->exists ? merge->old_marks : (StrMap){0};
     StrPair *marks = ARENA_ARRAY(merge->arena, StrPair, tenant->destination_count + 1);
     size_t count = 0;
-    marks[count++] = (StrPair){alias_of(merge->arena, OWN_MARK),
+    marks[count++] = (StrPair){notes_alias(merge->arena, OWN_MARK),
                                mark_of(merge->arena, tenant->updated_at, tenant->digest)};
     for (size_t i = 0; i < tenant->destination_count; i++) {
         const OutpostDestination *found = &tenant->destinations[i];
@@ -76,7 +68,7 @@ static StrMap marks_of(const Merge *merge)
         Str mark = is_usable ? mark_of(merge->arena, destination->updated_at, found->digest)
                              : mark_in(merge, merge->old_marks, destination->id);
         if (mark.len)
-            marks[count++] = (StrPair){alias_of(merge->arena, destination->id), mark};
+            marks[count++] = (StrPair){notes_alias(merge->arena, destination->id), mark};
     }
     return strmap_from_pairs(marks, count);
 }
@@ -199,7 +191,7 @@ static bool load_stored(const Stage *stage, Plan *plan, Str id, const Tenant **o
 static bool plan_tenant(const Stage *stage, Plan *plan, const OutpostTenant *source, Error *err)
 {
     Arena *arena = plan->arena;
-    Str alias = alias_of(arena, source->id), old_note = strmap_get(stage->old_notes, alias);
+    Str alias = notes_alias(arena, source->id), old_note = strmap_get(stage->old_notes, alias);
     Merge merge = {.run = stage->run, .arena = arena, .source = source};
     merge.old_marks = json_to_strmap(arena, json_parse_own(arena, old_note));
     merge.new_marks = marks_of(&merge);
@@ -254,7 +246,7 @@ static bool find_missing(const Stage *stage, Arena *arena, StrList *missing, Err
     size_t still_there = 0;
     for (size_t i = 0; i < stored.count; i++) {
         Arena scratch = {0};
-        bool was_imported = strmap_has(stage->old_notes, alias_of(&scratch, stored.items[i]));
+        bool was_imported = strmap_has(stage->old_notes, notes_alias(&scratch, stored.items[i]));
         arena_release(&scratch);
         if (was_imported && directory_has_met(stage->directory, stored.items[i]))
             still_there++;

@@ -16,6 +16,10 @@ void bulk_free(Bulk *bulk); /* NULL is fine. */
 
 /* Notes: what a loader must remember from one run to the next, as text by subject and key. */
 
+/* The store's own: once anything has been loaded, a key for each tenant that has been erased. */
+#define NOTES_ON_ERASED STR("erased")
+
+Str notes_alias(Arena *arena, Str id); /* Notes outlive an erasure, so they hold this for an id. */
 MUST_USE bool notes_read(Store *store, Str subject, Arena *arena, StrMap *notes, Error *err);
 /* An empty value removes its key. */
 MUST_USE bool bulk_write_notes(Bulk *bulk, Str subject, StrMap notes, Error *err);

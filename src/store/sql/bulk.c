@@ -1,11 +1,13 @@
 #include "store/sql/bulk_ops.h"
 
 #include "base/crypto.h"
+#include "base/encoding.h"
 #include "store/sql/tenants.h"
 
 #define TIMEOUT SECONDS(600)
 #define RUN_SUBJECT STR("run")
 #define RUN_ID_LENGTH 16
+#define ALIAS_BYTES 12
 #define TENANTS_AT_ONCE 10000
 
 /* Transactions. */
@@ -68,6 +70,11 @@ typedef struct {
     Str subject;
     StrMap notes;
 } Notes;
+
+Str notes_alias(Arena *arena, Str id)
+{
+    return base64url_encode(arena, (Str){sha256(arena, &id, 1).ptr, ALIAS_BYTES});
+}
 
 static void write_notes(Db *db, void *arg)
 {

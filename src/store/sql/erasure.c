@@ -1,6 +1,7 @@
 #include "store/sql/erasure.h"
 
 #include "base/log.h"
+#include "store/bulk.h"
 #include "store/dead_letters.h"
 #include "store/rollups.h"
 #include "store/sql/sql_store.h"
@@ -20,6 +21,17 @@ typedef struct {
     const Tenant *tenant;
 } Request;
 
+/* What an import was made from may still have the tenant's history. */
+static void keep_from_later_imports(Db *db, Str tenant_id)
+{
+    Arena scratch = {0};
+    db_send(db,
+            "INSERT INTO import_notes SELECT $1, $2, 'yes'"
+            " WHERE EXISTS (SELECT 1 FROM import_notes) ON CONFLICT DO NOTHING",
+            ARGS(SQL_STR(NOTES_ON_ERASED), SQL_STR(notes_alias(&scratch, tenant_id))));
+    arena_release(&scratch);
+}
+
 static void write_request(Db *db, void *arg)
 {
     const Request *request = arg;
@@ -36,6 +48,7 @@ static void write_request(Db *db, void *arg)
         " SET asked_at = $2, last_event = $3, ended_at = 0,"
         "  last_lane = CASE WHEN $4 > old.last_lane THEN $4 ELSE old.last_lane END",
         ARGS(SQL_STR(tenant->id), SQL_INT(clock_wall()), SQL_INT(last_event), SQL_INT(last_lane)));
+    keep_from_later_imports(db, tenant->id);
 }
 
 bool erasure_request(Store *store, const Tenant *tenant, Error *err)

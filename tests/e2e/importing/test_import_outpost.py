@@ -284,6 +284,28 @@ def test_another_run_catches_up_and_keeps_what_was_done_through_postern(target, 
     }
 
 
+def test_another_run_does_not_bring_back_what_was_erased(target, old):
+    old.put_tenant("acme")
+    events = [old.event(tenant, f"of-{tenant}", ["hook"]) for tenant in ["acme", "left"]]
+    for event in events:
+        old.attempt(event, "hook", 1, 500, LONG_AGO)
+    old.commit()
+    run_import(target, old)
+    target.start()
+    target.api.delete("/tenants/left?erase=true")
+    wait_until(lambda: ids(target.api.models("/events")) == ["of-acme"], "the erasure")
+    target.stop()
+
+    for event in events:
+        old.attempt(event, "hook", 2, 500, LONG_AGO + 1)
+    old.commit()
+    old.plan_retry(events[1], "hook", LONG_AGO)
+    assert "whose tenants have been erased" in run_import(target, old)
+    target.start()
+    assert ids(target.api.models("/events")) == ["of-acme"]
+    assert pluck(target.api.models("/attempts"), "event_id") == [("of-acme",)] * 2
+
+
 def test_a_run_that_is_killed_is_finished_by_the_next(target, old, stored_in_target):
     """The payloads are large enough for their size to end each page, and all have one time."""
     count = 60
@@ -375,7 +397,11 @@ def test_a_wrong_source_is_refused_before_it_does_harm(unstarted_server, old):
     assert "--source takes" in refusal("--source", "API_KEY=x")
     assert not unstarted_server.data_dir.exists()
 
-    run_import(unstarted_server, old)
+    old.settings["AES_ENCRYPTION_SECRET"] = None
+    assert "--source AES_ENCRYPTION_SECRET_FILE=" in refusal()
+    (unstarted_server.directory / "secret").write_text(f"{SECRET}\n")
+    run_import(unstarted_server, old, "--source", "AES_ENCRYPTION_SECRET_FILE=secret")
+    old.settings["AES_ENCRYPTION_SECRET"] = SECRET
     old.redis("DEL", "tenant:{acme}:tenant")
     old.put_tenant("stranger")
     assert "none was deleted" in refusal()
