@@ -36,17 +36,22 @@ bool json_parse(Arena *arena, Str text, Json **root, Error *err)
     text = utf8_skip_bom(text);
     char *copy = (char *)ARENA_CONCAT(arena, text, {padding, sizeof padding}).ptr;
 
-    yyjson_alc allocator = json_allocator(arena);
-    yyjson_read_err problem;
+    /* yyjson guesses how many values there are, and grows its array as needed. The arena would
+     * keep each array that it outgrew, so it reads on the heap and the values are then moved. */
+    yyjson_read_err problem = {0};
     yyjson_doc *doc = yyjson_read_opts(
-        copy, text.len, YYJSON_READ_INSITU | YYJSON_READ_NUMBER_AS_RAW, &allocator, &problem);
-    if (doc && !is_too_deep(doc)) {
-        *root = doc->root;
-        return true;
+        copy, text.len, YYJSON_READ_INSITU | YYJSON_READ_NUMBER_AS_RAW, NULL, &problem);
+    bool is_sound = doc && !is_too_deep(doc);
+    if (is_sound) {
+        size_t size = doc->val_read * sizeof(Json);
+        *root = memcpy(arena_alloc(arena, size), doc->root, size);
     }
+    yyjson_doc_free(doc);
+    if (is_sound)
+        return true;
 
     fail_syntax(err);
-    if (doc)
+    if (problem.code == YYJSON_READ_SUCCESS)
         error_add_detail(err, "nested deeper than %d levels", JSON_MAX_DEPTH);
     else if (text.len == 0)
         error_add_detail(err, "the text is empty");

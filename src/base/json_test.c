@@ -10,6 +10,17 @@ static Str source_of_data(const char *text)
     return json_field_source(root, str_from(text), "data");
 }
 
+TEST(the_densest_text_takes_nine_times_its_size_once_parsed)
+{
+    char text[KIB(16) + 1];
+    for (size_t i = 0; i < sizeof text; i++)
+        text[i] = i % 2 ? '0' : ',';
+    text[0] = '[';
+    text[sizeof text - 1] = ']';
+    CHECK_EQ(yyjson_arr_size(json_parse_own(arena, (Str){text, sizeof text})), sizeof text / 2);
+    CHECK(arena->size < 9 * sizeof text + KIB(1));
+}
+
 TEST(a_fields_source_is_kept_byte_for_byte)
 {
     CHECK_STR(source_of_data("{\"data\":{\"n\": 1.10, \"s\":\"\\u00e9\"}}"),
