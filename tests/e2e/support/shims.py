@@ -16,7 +16,7 @@ ANY_FILE = "any"
 
 
 @cache
-def _sanitizer_runtimes():
+def sanitizer_runtimes():
     libraries = subprocess.run(["ldd", BINARY], capture_output=True, text=True, check=True).stdout
     return re.findall(r"/\S+/lib[at]san\.so\S*", libraries)
 
@@ -24,7 +24,7 @@ def _sanitizer_runtimes():
 def _preload(library):
     """A sanitizer's runtime must be loaded first."""
     assert library.exists(), f"{library} is missing: `make unit-tests` builds it"
-    return {"LD_PRELOAD": " ".join([*_sanitizer_runtimes(), str(library)])}
+    return {"LD_PRELOAD": " ".join([*sanitizer_runtimes(), str(library)])}
 
 
 class _Shim:
