@@ -12,6 +12,7 @@
 static size_t pick(size_t choices)
 {
     static unsigned short state[3] = {1, 2, 3};
+    assert(choices > 0);
     return (size_t)nrand48(state) % choices;
 }
 
