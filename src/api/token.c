@@ -86,5 +86,5 @@ bool token_verify(Arena *arena, const Settings *settings, Str token, Micros now,
     *tenant_id = json_str(yyjson_obj_get(claims, "sub"));
     return member_is(decode_part(arena, header), "alg", STR("HS256")) &&
            member_is(claims, "iss", STR(ISSUER)) && is_current(claims, now) && is_ours &&
-           tenant_id->len > 0;
+           tenant_id->len > 0 && !str_contains(*tenant_id, STR("\0"));
 }

@@ -64,6 +64,7 @@ TEST(every_claim_is_checked)
         CLAIMS(",\"exp\":2000,\"deployment_id\":\"us\""),
         "{\"iss\":\"other\",\"sub\":\"acme\",\"exp\":2000}",
         "{\"iss\":\"outpost\",\"sub\":\"\",\"exp\":2000}",
+        "{\"iss\":\"outpost\",\"sub\":\"acme\\u0000x\",\"exp\":2000}",
         "[]",
         "{",
     };
