@@ -1,5 +1,6 @@
 /* bulk.h: loads another system's records into a store, many at a time. Servers may be using it.
- * Each call that writes is one commit, and can be made again with the same records to no effect.
+ * A call that writes can be made again with the same records to no effect. Each is one commit,
+ * except that history is stored in parts, each event whole.
  * Threads: one at a time; every call blocks. */
 #pragma once
 

@@ -47,6 +47,7 @@ const BulkOps postgres_bulk = {
     .find_attempts = "SELECT found.* FROM json_array_elements_text($1::json),"
                      " LATERAL (SELECT event, lane, time, id FROM attempts"
                      "  WHERE event = value::bigint OFFSET 0) found",
+    .pin_note = "SELECT 1 FROM import_notes WHERE subject = $1 AND value = $2 FOR SHARE",
     .add_events = add_events,
     .add_attempts = add_attempts,
 };

@@ -34,14 +34,14 @@ typedef struct {
     bool is_current;
 } Guarded;
 
-/* The update locks the note. So a later run, as it takes over, waits for this commit, even if this
- * process has been killed meanwhile. */
+/* A later run, as it takes over, waits for this commit, even if this process has been killed
+ * meanwhile. */
 static void write_if_current(Db *db, void *arg)
 {
     Guarded *job = arg;
     job->is_current =
-        db_run(db, "UPDATE import_notes SET key = key WHERE subject = $1 AND value = $2",
-               ARGS(SQL_STR(RUN_SUBJECT), SQL_STR(job->bulk->run)));
+        db_query_int(db, job->bulk->sql->bulk->pin_note,
+               ARGS(SQL_STR(RUN_SUBJECT), SQL_STR(job->bulk->run)), false);
     if (job->is_current)
         job->work(db, job->arg);
 }

@@ -4,8 +4,11 @@
 
 #include "base/json_writer.h"
 #include "base/map.h"
+#include "base/thread.h"
 
 #include <inttypes.h>
+
+#define CONNECTIONS 3 /* To a server, which gives each of them one core at most. */
 
 typedef struct {
     LaneId lane;
@@ -268,14 +271,64 @@ static bool add_what_is_new(Bulk *bulk, Load *load, HistoryCount *added, Error *
     return true;
 }
 
-bool bulk_add_history(Bulk *bulk, HistoryRecord *records, size_t count, HistoryCount *added,
-                      Error *err)
+typedef struct {
+    Bulk *bulk;
+    HistoryRecord *records;
+    size_t count;
+    HistoryCount added;
+    Error err;
+} Part;
+
+static void *add_part(void *arg)
 {
-    Load load = {.sql = bulk->sql, .records = records, .count = count};
+    Part *part = arg;
+    Load load = {.sql = part->bulk->sql, .records = part->records, .count = part->count};
     gather_stories(&load);
-    bool ok = count == 0 || (read_stories(&load, err) && add_what_is_new(bulk, &load, added, err));
+    if (load.count && read_stories(&load, &part->err))
+        add_what_is_new(part->bulk, &load, &part->added, &part->err);
     map_free(&load.by_identity, NULL);
     map_free(&load.by_seq, NULL);
     arena_release(&load.arena);
+    return NULL;
+}
+
+/* All the records of one event go to the same part. */
+static Part *part_for(Part *parts, size_t count, const HistoryRecord *record)
+{
+    return &parts[str_hash(record->event.id) % count];
+}
+
+bool bulk_add_history(Bulk *bulk, HistoryRecord *records, size_t count, HistoryCount *added,
+                      Error *err)
+{
+    size_t part_count = store_is_shared(&bulk->sql->store) ? CONNECTIONS : 1;
+    Part parts[CONNECTIONS];
+    pthread_t threads[CONNECTIONS];
+    for (size_t i = 0; i < part_count; i++)
+        parts[i] = (Part){.bulk = bulk, .records = NEW_ARRAY(HistoryRecord, count + 1)};
+    for (size_t i = 0; i < count; i++) {
+        Part *part = part_for(parts, part_count, &records[i]);
+        part->records[part->count++] = records[i];
+    }
+
+    for (size_t i = 0; i < part_count; i++)
+        threads[i] = thread_start("import-write", add_part, &parts[i]);
+    for (size_t i = 0; i < part_count; i++)
+        pthread_join(threads[i], NULL);
+
+    for (size_t i = count; i-- > 0;) {
+        Part *part = part_for(parts, part_count, &records[i]);
+        records[i] = part->records[--part->count];
+    }
+    bool ok = true;
+    for (Part *part = parts; part < parts + part_count; part++) {
+        added->events += part->added.events;
+        added->attempts += part->added.attempts;
+        if (part->err.kind != ERR_NONE) {
+            *err = part->err;
+            ok = false;
+        }
+        free(part->records);
+    }
     return ok;
 }

@@ -11,6 +11,8 @@ struct BulkOps {
     /* $1 is a JSON array of events' seqs. Gives the event, lane, time and id of their attempts. */
     const char *find_attempts;
     /* These are for a transaction that writes. */
+    /* Finds a note by its subject and value, and keeps it from changing until the commit. */
+    const char *pin_note;
     void (*add_events)(Db *, const Event *, size_t count);
     void (*add_attempts)(Db *, const Attempt *, size_t count);
 };

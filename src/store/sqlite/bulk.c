@@ -22,6 +22,7 @@ const BulkOps sqlite_bulk = {
     .find_attempts = "SELECT a.event, lane, time, a.id FROM json_each($1) asked"
                      " CROSS JOIN attempts_by_event i CROSS JOIN attempts a USING (seq)"
                      " WHERE i.event = +asked.value",
+    .pin_note = "SELECT 1 FROM import_notes WHERE subject = $1 AND value = $2",
     .add_events = add_events,
     .add_attempts = add_attempts,
 };
