@@ -10,7 +10,7 @@ SOAK = --thorough -n0 -s tests/e2e/soak/test_soak.py
 RABBITMQ_4 := $(abspath build/rabbitmq4)
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
-.PHONY: all install package test-install deps test-deps run test test-brokers test-cluster test-outpost test-go-sdk test-faults soak soak-planted fuzz test-sanitized test-threads test-amqp-slow unit-tests check lint format bench clean
+.PHONY: all install package test-install deps test-deps run test test-more test-brokers test-cluster test-outpost test-go-sdk test-faults soak soak-planted fuzz test-sanitized test-threads test-amqp-slow unit-tests check check-more lint format bench clean
 
 all:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
@@ -44,6 +44,9 @@ test-install:
 
 test: test-deps
 	@$(MAKE) --no-print-directory check
+
+test-more: test-deps
+	@$(MAKE) --no-print-directory check-more
 
 test-cluster: test-deps
 	@$(MAKE) --no-print-directory unit-tests
@@ -96,21 +99,24 @@ test-go-sdk: test-deps
 	GO_JOURNEY=$(abspath build/go-journey/journey) $(PYTEST) -n 0 -k go_journey
 
 test-sanitized: test-deps
-	@$(MAKE) --no-print-directory check BUILD=build/asan CMAKE_FLAGS=-DSANITIZE=address,undefined
+	@$(MAKE) --no-print-directory check check-more BUILD=build/asan CMAKE_FLAGS=-DSANITIZE=address,undefined
 
 test-threads: test-deps
-	@$(MAKE) --no-print-directory check BUILD=build/tsan CMAKE_FLAGS=-DSANITIZE=thread
+	@$(MAKE) --no-print-directory check check-more BUILD=build/tsan CMAKE_FLAGS=-DSANITIZE=thread
 
 unit-tests: all
 	@cmake --build $(BUILD) --target unit-tests
 
 check: unit-tests
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(JOBS)
-	$(PYTEST) -m 'not cluster and not slow_broker'
+	$(PYTEST) -m 'not cluster and not chromium and not slow_broker'
 	$(PYTEST) --mode=cluster -m '(core or cluster) and not embedded and not slow and not slow_broker'
+	$(AMQP_TESTS) -m 'not slow'
+
+check-more: unit-tests
+	$(PYTEST) -m 'chromium and not cluster'
 	$(PYTEST) --mode=pgbouncer -m 'core and not embedded and not slow_broker'
 	$(PYTEST) --mode=postgres -m 'core and cluster'
-	$(AMQP_TESTS) -m 'not slow'
 
 # The RabbitMQ library's slow tests, then all of its tests on RabbitMQ 4. Needs micromamba.
 test-amqp-slow: test-deps

@@ -28,6 +28,9 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("thorough"):
         items[:] = [item for item in items if not item.get_closest_marker("thorough")]
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("chromium")
 
 
 def pytest_runtest_setup(item):

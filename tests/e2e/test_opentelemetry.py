@@ -316,7 +316,7 @@ def test_the_console_gets_otlp_json(server, receiver, dead_url):
     webhook = tenant.add_webhook()
     event = publish_traced(tenant)
     webhook.wait_for_attempts(1)
-    server.process.wait_for(r"(?s)(?=.*Tracer\.Deliver)(?=.*delivered_events)(?=.*resourceLogs)")
+    server.process.wait_for(r"(?s)^(?=.*Tracer\.Deliver)(?=.*delivered_events)(?=.*resourceLogs)")
 
     printed = Exports()
     signals = {"resourceSpans": "traces", "resourceMetrics": "metrics", "resourceLogs": "logs"}
