@@ -39,9 +39,8 @@ typedef struct {
 static void write_if_current(Db *db, void *arg)
 {
     Guarded *job = arg;
-    job->is_current =
-        db_query_int(db, job->bulk->sql->bulk->pin_note,
-               ARGS(SQL_STR(RUN_SUBJECT), SQL_STR(job->bulk->run)), false);
+    job->is_current = db_query_int(db, job->bulk->sql->bulk->pin_note,
+                                   ARGS(SQL_STR(RUN_SUBJECT), SQL_STR(job->bulk->run)), false);
     if (job->is_current)
         job->work(db, job->arg);
 }
