@@ -13,8 +13,10 @@ import pytest
 from support.jobs import Job
 from support.routes import api_routes
 from support.tenant import unique
+from support.waiting import wait_until
 
 ROUTES = api_routes()
+JOB_KINDS = ["/replays", "/cancellations"]
 NOW = datetime.now(UTC)
 CHART = {
     "time[start]": (NOW - timedelta(days=1)).isoformat(),
@@ -54,9 +56,7 @@ class Estate:
         attempt = self.webhook.attempt_once(**event)
         self.scheduled = tenant.publish(delay_seconds=3600, **event)["id"]
         nothing = {"tenant_id": tenant.id, "topics": ["none"]}
-        self.jobs = [
-            Job(tenant.own_api(), kind, **nothing) for kind in ["/replays", "/cancellations"]
-        ]
+        self.jobs = [Job(tenant.own_api(), kind, **nothing) for kind in JOB_KINDS]
         for job in self.jobs:
             job.finish()
         self.ids = {
@@ -92,6 +92,10 @@ def requests_for(route, ids):
         yield f"{path}?{urlencode(query | extra)}", body
     if body:
         yield f"{path}?{urlencode(query)}", body | {"tenant_id": ids["tenant_id"]}
+
+
+def wait_for_job(api, path):
+    wait_until(lambda: api.get(path).expect(200)["status"] != "running", "the job to end")
 
 
 @pytest.fixture
@@ -135,6 +139,8 @@ def test_another_tenants_ids_are_as_good_as_none(route, owner, new_tenant):
             response = caller.request(route.method, path, body)
             told = [value for value in owner.ids.values() if value.encode() in response.body]
             assert [value for value in told if value not in f"{path}{body}{known}"] == [], path
+            if response.status == 202 and route.path in JOB_KINDS:  # A token runs one at a time.
+                wait_for_job(caller, f"{route.path}/{response.expect(202)['id']}")
             yield response.status
 
     for disguised in [False, True]:
