@@ -99,5 +99,7 @@ bool sink_open(const OperatorEventSettings *settings, const Outbound *outbound, 
         [SINK_PUBSUB] = pubsub_sink_open,
         [SINK_RABBITMQ] = rabbitmq_sink_open,
     };
-    return openers[sink_kind(settings)](settings, outbound, out, err);
+    SinkKind kind = sink_kind(settings);
+    assert(kind != SINK_NONE);
+    return openers[kind](settings, outbound, out, err);
 }
