@@ -32,6 +32,8 @@ typedef struct {
 static const char *name_on_disk(const char *path)
 {
     const char *folder = getenv("SHIM_DISK");
+    if (!folder)
+        return NULL;
     size_t length = strlen(folder);
     if (strncmp(path, folder, length) != 0)
         return NULL;
