@@ -7,12 +7,6 @@ typedef struct {
     int64_t version; /* 0 for a tenant that does not exist. */
 } TenantVersion;
 
-static Rows ask_seqs(Batch *batch)
-{
-    return db_query(batch->db, "SELECT nextval('history') FROM generate_series(1, $1)",
-                    ARGS(SQL_INT(batch->count)));
-}
-
 static void read_seqs(Batch *batch, Rows rows)
 {
     for (Item *item = batch->items; rows_next(&rows); item++)
@@ -66,7 +60,7 @@ static void read_first_round(Batch *batch)
     Claimed claimed = ask_claims(batch);
     /* After the claims, so that a version is never older than the deliveries that come with it. */
     Rows versions = ask_versions(batch);
-    read_seqs(batch, ask_seqs(batch));
+    read_seqs(batch, batch_ask_seqs(batch->db, batch->count));
     read_versions(batch, versions);
     if (!gauges.cursor)
         settle_lanes(batch, lanes, released);

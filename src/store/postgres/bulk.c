@@ -6,9 +6,7 @@
 void postgres_draw_seqs(Store *store, Db *db, Seq *seqs, size_t count)
 {
     (void)store;
-    for (Rows rows = db_query(db, "SELECT nextval('history') FROM generate_series(1, $1)",
-                              ARGS(SQL_INT(count)));
-         rows_next(&rows);)
+    for (Rows rows = batch_ask_seqs(db, count); rows_next(&rows);)
         *seqs++ = row_int(&rows);
 }
 

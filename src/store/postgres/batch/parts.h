@@ -50,6 +50,7 @@ typedef struct {
 /* Queues the statement unless there are no rows for it, and empties the columns. */
 Rows batch_send(Batch *batch, const char *sql, Columns *columns, SqlArgs more);
 void batch_insert(Batch *batch, const char *table, Columns *columns, const char *on_conflict);
+Rows batch_ask_seqs(Db *db, size_t count);       /* One in each row, rising. */
 Item *batch_next_item(Batch *batch, Rows *rows); /* For rows that start with an item's index. */
 void batch_add_delivery(Batch *batch, Seq event, LaneId lane, NextState state, Stamp stamp);
 

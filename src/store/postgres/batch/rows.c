@@ -9,6 +9,12 @@ Rows batch_send(Batch *batch, const char *sql, Columns *columns, SqlArgs more)
     return rows;
 }
 
+Rows batch_ask_seqs(Db *db, size_t count)
+{
+    return db_query(db, "SELECT nextval('history') FROM generate_series(1, $1)",
+                    ARGS(SQL_INT(count)));
+}
+
 Item *batch_next_item(Batch *batch, Rows *rows)
 {
     return rows->cursor && rows_next(rows) ? &batch->items[row_int(rows)] : NULL;
