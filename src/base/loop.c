@@ -3,6 +3,8 @@
 #include "base/thread.h"
 
 #include <errno.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -12,7 +14,8 @@ struct Loop {
     int doorbell;
     struct event *doorbell_event;
     pthread_mutex_t lock;
-    List posted; /* Of Op. */
+    List posted;        /* Of Op. */
+    atomic_int ringers; /* Threads that have posted, and have yet to ring the doorbell. */
 };
 
 static _Thread_local Loop *current_loop;
@@ -27,12 +30,16 @@ void op_complete(Op *op)
     pthread_mutex_lock(&loop->lock);
     list_push(&loop->posted, &op->link);
     bool first = loop->posted.count == 1;
-    int doorbell = loop->doorbell;
+    bool rings = first && loop != current_loop;
+    if (rings)
+        loop->ringers++;
     pthread_mutex_unlock(&loop->lock);
-    if (first && loop == current_loop)
+    if (rings) {
+        eventfd_write(loop->doorbell, 1);
+        loop->ringers--;
+    } else if (first) {
         event_active(loop->doorbell_event, EV_TIMEOUT, 0); /* Spares three system calls. */
-    else if (first)
-        eventfd_write(doorbell, 1);
+    }
 }
 
 static void wake_waiter(Op *op)
@@ -99,6 +106,8 @@ void loop_stop(Loop *loop)
 {
     loop_call(loop, exit_after_this_turn, loop);
     pthread_join(loop->thread, NULL);
+    while (loop->ringers > 0) /* An Op can have run before the ring that announces it. */
+        sched_yield();
     event_free(loop->doorbell_event);
     event_base_free(loop->base);
     close(loop->doorbell);

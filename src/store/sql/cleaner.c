@@ -8,6 +8,7 @@
 #define RETRY_DELAY SECONDS(1)
 
 struct Cleaner {
+    Chore *chore; /* The rest is its thread's. */
     Erasure erasure;
     Retention retention;
     bool has_limits;
@@ -51,11 +52,12 @@ static Micros step(void *arg, bool was_nudged)
 Cleaner *cleaner_start(Store *store, RetentionLimits limits)
 {
     Cleaner *cleaner = NEW(Cleaner);
+    cleaner->chore = &store->cleaning;
     cleaner->erasure.store = store;
     cleaner->retention = (Retention){.store = store, .limits = limits};
     cleaner->has_limits = limits.max_age || limits.max_bytes;
-    chore_start(&store->cleaning, (ChoreOptions){"cleaner", step, cleaner,
-                                                 cleaner->has_limits ? NUDGE_DELAY : TIME_NEVER});
+    chore_start(cleaner->chore, (ChoreOptions){"cleaner", step, cleaner,
+                                               cleaner->has_limits ? NUDGE_DELAY : TIME_NEVER});
     return cleaner;
 }
 
@@ -63,7 +65,7 @@ void cleaner_stop(Cleaner *cleaner)
 {
     if (!cleaner)
         return;
-    chore_stop(&cleaner->erasure.store->cleaning);
+    chore_stop(cleaner->chore);
     erasure_free(&cleaner->erasure);
     free(cleaner);
 }
