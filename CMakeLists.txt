@@ -77,5 +77,6 @@ add_subdirectory(bench)
 add_subdirectory(tests/amqp)
 add_subdirectory(tests/fuzz)
 add_subdirectory(tests/shims)
+add_subdirectory(tests/tsan)
 
 include(cmake/install.cmake)

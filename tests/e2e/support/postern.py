@@ -19,10 +19,13 @@ class Postern(Process):
         env |= {name: str(value) for name, value in (settings or {}).items() if value is not None}
         super().__init__([BINARY, *arguments], cwd, env)
 
-    def expect_exit(self, status):
-        actual = self.wait()
+    def kill(self):
+        """However it ends, it ends here: wait() calls this too."""
+        super().kill()
         assert not SANITIZER_REPORT.search(self.stderr), self.stderr
-        assert actual == status, self.output
+
+    def expect_exit(self, status):
+        assert self.wait() == status, self.output
         return self
 
     def expect_refusal(self):
