@@ -1,8 +1,10 @@
-# The two ends of the benchmark. They need only libc, and `make bench` builds them.
+# The two ends of the benchmark. They share no code with the server, and `make bench` builds them.
 add_library(bench-common STATIC EXCLUDE_FROM_ALL clock.c histogram.c http.c options.c stamp.c)
 
 add_executable(bench-load EXCLUDE_FROM_ALL load.c request.c)
-add_executable(bench-sink EXCLUDE_FROM_ALL sink.c tally.c)
+add_executable(bench-sink EXCLUDE_FROM_ALL sink.c tally.c tls.c)
+pkg_check_modules(BENCH_TLS REQUIRED IMPORTED_TARGET openssl)
+target_link_libraries(bench-sink PRIVATE PkgConfig::BENCH_TLS)
 
 foreach(tool bench-load bench-sink)
   target_link_libraries(${tool} PRIVATE bench-common)

@@ -4,10 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from plan import Bench
 from processes import BenchError
 from rabbitmq import unstarted_broker
 from report import Result
-from scenarios import Bench
 
 RATE = "confirmed messages/s"
 PLAIN, DELAYED, REDECLARED = MODES = ("plain", "delayed", "declare and await each")

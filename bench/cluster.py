@@ -6,9 +6,9 @@ import time
 import services
 import usage
 from network import free_port
+from plan import HOUR_MS, Bench
 from processes import BenchError, find_program
 from report import Result
-from scenarios import HOUR_MS, Bench
 from subjects import Outpost, Postern
 from tools import TENANTS, Sink
 from trial import RATE, Trial
@@ -85,7 +85,7 @@ def cluster(bench: Bench, result: Result) -> None:
     if rate := result.median(RATE, PosternCluster.name):
         bench.top_rates[PosternCluster] = rate
     ratio = result.compare(RATE, PosternCluster.name, Outpost.name)
-    result.at_least("rate, ratio to Outpost", ratio, 5)
+    result.at_least("rate, ratio to Outpost", ratio, 8)
 
 
 def _fail_then_drain(bench: Bench) -> dict[str, float]:

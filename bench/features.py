@@ -4,9 +4,9 @@ import time
 from dataclasses import replace
 
 import usage
+from plan import HOUR_MS, Bench
 from processes import BenchError
 from report import Result
-from scenarios import HOUR_MS, Bench
 from subjects import Postern
 from tools import TENANTS, Load, Sink, tenant_id
 from trial import RATE, Trial

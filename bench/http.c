@@ -9,7 +9,7 @@
 
 enum { FIRST_CAPACITY = 4 << 10, MAX_CAPACITY = 4 << 20 };
 
-static void make_room(HttpStream *stream)
+void http_make_room(HttpStream *stream)
 {
     if (stream->consumed) {
         stream->filled -= stream->consumed;
@@ -29,7 +29,7 @@ static void make_room(HttpStream *stream)
 
 bool http_receive(HttpStream *stream)
 {
-    make_room(stream);
+    http_make_room(stream);
     ssize_t received = recv(stream->fd, stream->buffer + stream->filled,
                             stream->capacity - stream->filled, MSG_DONTWAIT);
     if (received < 0)

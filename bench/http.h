@@ -22,6 +22,7 @@ typedef struct {
     bool has_signature; /* A header whose name ends in "-signature" has a value. */
 } HttpMessage;
 
+void http_make_room(HttpStream *stream);                  /* For at least one more byte. */
 bool http_receive(HttpStream *stream);                    /* False: the peer has gone. */
 bool http_next(HttpStream *stream, HttpMessage *message); /* False: no whole message yet. */
 bool http_send(HttpStream *stream, const char *bytes, size_t size);

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import services
 import usage
+from plan import Bench
 from processes import BenchError, Process, find_program, fresh_folder
 from report import Result
-from scenarios import Bench
 
 TENANTS = 1000
 PAYLOAD_BYTES = 1000

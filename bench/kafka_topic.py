@@ -5,9 +5,9 @@ from pathlib import Path
 
 from kafka_broker import Kafka, unstarted_kafka
 from network import free_port
+from plan import Bench
 from processes import BenchError
 from report import Result
-from scenarios import Bench
 from to_broker import Target, measure_destination
 from tools import command_line
 

@@ -14,9 +14,9 @@ from urllib.parse import urlencode
 
 import usage
 from cluster import PosternCluster
+from plan import Bench
 from processes import BenchError
 from report import Result
-from scenarios import Bench
 from subjects import Postern
 from tools import TENANTS, Sink
 

@@ -90,12 +90,12 @@ class Process:
             raise self.failure(f"exited with status {self._child.returncode}")
 
     def wait_until(self, is_ready: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + START_SECONDS
+        began = time.monotonic()
         while not is_ready():
             self.check_running()
-            if time.monotonic() > deadline:
+            if (waited := time.monotonic() - began) > START_SECONDS:
                 raise self.failure(f"was not ready in {START_SECONDS} s")
-            time.sleep(0.02)
+            time.sleep(min(waited / 20, 0.02))  # Often at first, since start-up is timed.
 
     def finish(self) -> None:
         """Waits for a one-off command to succeed."""

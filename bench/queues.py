@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from network import LOOPBACK
+from plan import Bench
 from processes import BenchError
 from rabbitmq import RabbitMQ, unstarted_broker
 from report import Result
-from scenarios import Bench
 from subjects import Outpost, Postern, Subject
 from to_broker import (
     Target,

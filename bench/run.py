@@ -1,8 +1,9 @@
 """Measures Postern beside nginx and, given its program, Outpost.
 
 Figures are medians of interleaved runs, with their range. They are printed, and written to
-bench.txt and bench.json in the build folder. The exit status is 1 if a run went wrong, as when an
-event is lost; a missed target is only reported.
+bench.txt in the build folder. There bench.json keeps the latest result of each scenario, for
+chart.py. The exit status is 1 if a run went wrong, as when an event is lost; a missed target is
+only reported.
 """
 
 import argparse
@@ -18,17 +19,20 @@ from pathlib import Path
 
 import cluster
 import features
+import growth
 import importing
 import kafka_broker
 import kafka_topic
 import metrics
 import network
 import queues
+import receivers
 import scenarios
 import scraping
+import shapes
+from plan import QUICK, Bench, Plan
 from processes import BenchError, find_program
 from report import Result, describe_machine
-from scenarios import QUICK, Bench, Plan
 from subjects import Nginx, Outpost, Postern, Subject
 
 import amqp
@@ -41,7 +45,10 @@ SCENARIOS: dict[str, Callable[[Bench, Result], None]] = {
         scenarios.latency,
         scenarios.memory,
         scenarios.isolation,
-        scenarios.shapes,
+        shapes.shapes,
+        receivers.slow_receivers,
+        receivers.tls,
+        receivers.retry_storm,
         scenarios.backlog,
         features.batches,
         features.ordering,
@@ -52,6 +59,8 @@ SCENARIOS: dict[str, Callable[[Bench, Result], None]] = {
         metrics.metrics,
         cluster.cluster,
         cluster.retries,
+        growth.growth,
+        growth.cluster_growth,
         queues.from_rabbitmq,
         queues.to_rabbitmq,
         kafka_topic.to_kafka,
@@ -64,6 +73,8 @@ PLAN_OPTIONS = {
     "backlog_runs": "runs of backlog, held_back, retries and import",
     "amqp_runs": "runs of amqp",
     "backlog": "deliveries in the backlog",
+    "growth": "events in growth",
+    "cluster_growth": "events in cluster_growth",
     "connections": "connections that publish",
     "hosts": "loopback addresses that the webhooks are spread over",
 }
@@ -86,7 +97,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--build", type=absolute_path, default="build", help="where postern and the tools are")
     add("--scratch", type=absolute_path, help="where servers keep data (default: the build folder)")
     add("--outpost", type=absolute_path, help="the outpost program, with outpost-server beside it")
-    add("--without", action="append", default=[], choices=[Postern.name, Nginx.name])
+    add(
+        "--without",
+        action="append",
+        default=[],
+        choices=["postern", "embedded", "cluster", "nginx"],
+    )
+    add("--shape", action="append", default=[], choices=shapes.NAMES, help="only this, in shapes")
     add("--quick", action="store_true", help="one short run of each, to see that it works")
     for name, meaning in PLAN_OPTIONS.items():
         flag = f"--{name.replace('_', '-')}"
@@ -100,8 +117,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def find_subjects(arguments: argparse.Namespace) -> dict[type[Subject], Path]:
     programs: dict[type[Subject], Path] = {}
-    if Postern.name not in arguments.without:
-        programs[Postern] = programs[cluster.PosternCluster] = arguments.build / "postern"
+    for mode, kind in {"embedded": Postern, "cluster": cluster.PosternCluster}.items():
+        if not {Postern.name, mode} & set(arguments.without):
+            programs[kind] = arguments.build / "postern"
     if Nginx.name not in arguments.without:
         programs[Nginx] = find_program("nginx", "/usr/sbin")
     if arguments.outpost:
@@ -122,7 +140,7 @@ def prepare(arguments: argparse.Namespace) -> Bench:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
     chosen = {name: value for name in PLAN_OPTIONS if (value := getattr(arguments, name))}
-    plan = replace(QUICK if arguments.quick else Plan(), **chosen)
+    plan = replace(QUICK if arguments.quick else Plan(), shapes=tuple(arguments.shape), **chosen)
     return Bench(build, arguments.scratch or build, plan, programs)
 
 
@@ -139,13 +157,13 @@ def run_scenario(bench: Bench, name: str) -> Result:
 def save(bench: Bench, results: list[Result]) -> None:
     machine = describe_machine()
     text = "\n".join([f"{machine}\n", *(result.to_text() for result in results)])
-    summary = {
-        "machine": machine,
-        "plan": asdict(bench.plan),
-        "results": [result.to_json() for result in results],
-    }
     (bench.build / "bench.txt").write_text(text)
-    (bench.build / "bench.json").write_text(json.dumps(summary, indent=2) + "\n")
+
+    file, setting = bench.build / "bench.json", {"machine": machine, "plan": asdict(bench.plan)}
+    earlier = json.loads(file.read_text())["results"] if file.exists() else []
+    every = [*earlier, *(result.to_json() | setting for result in results)]
+    latest = {result["scenario"]: result for result in every}
+    file.write_text(json.dumps({"results": list(latest.values())}, indent=2) + "\n")
 
 
 def main() -> int:
@@ -164,7 +182,7 @@ def main() -> int:
         if result.figures or result.error:
             print(f"\n{result.to_text()}", flush=True)
             results.append(result)
-        save(bench, results)
+            save(bench, results)
     return 1 if any(result.error for result in results) else 0
 
 

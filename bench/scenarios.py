@@ -1,114 +1,18 @@
-"""What is measured, and Postern's target for each figure."""
+"""The standard workload: its rate, latency and memory, and how it fares when receivers hang."""
 
-import contextlib
-import sys
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 import usage
+from cluster import PosternCluster
+from plan import HOUR_MS, Bench
 from processes import BenchError
 from report import Result
-from subjects import Nginx, Outpost, Postern, Subject
-from tools import TENANTS, Load, Sink
-from trial import RATE, Delivered, Trial
+from subjects import Nginx, Outpost, Postern
+from tools import TENANTS, Sink
+from trial import CPU, RATE, Trial
 
-HOUR_MS = 3_600_000
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How much to measure. The defaults are the full benchmark."""
-
-    runs: int = 3
-    backlog_runs: int = 1  # One takes minutes.
-    connections: int = 256
-    hosts: int = 1  # As for nginx, which has one upstream.
-    warm_up_ms: int = 1000
-    throughput_ms: int = 10_000
-    latency_ms: int = 6000
-    shape_ms: int = 2000
-    hanging_ms: int = 16_000  # Three rounds of the default 5 s timeout.
-    backlog: int = 2_000_000
-    hanging_backlog: int = 100_000
-    retries: int = 200_000
-    held_back: int = 1_000_000  # Scheduled, paused or replayed.
-    retained_mb: int = 200
-    imported_events: int = 300_000
-    scraped_destinations: int = 100_000
-    charted_attempts: int = 10_000_000
-    amqp_runs: int = 15  # They are short, and the broker is uneven.
-    amqp_messages: int = 30_000
-    broker_messages: int = 60_000
-    broker_ms: int = 10_000  # For publishing them, which a slow subject may not finish.
-
-
-QUICK = Plan(
-    runs=1,
-    warm_up_ms=300,
-    throughput_ms=2000,
-    latency_ms=2000,
-    shape_ms=500,
-    hanging_ms=6000,
-    backlog=20_000,
-    hanging_backlog=10_000,
-    retries=10_000,
-    held_back=20_000,
-    retained_mb=20,
-    imported_events=20_000,
-    scraped_destinations=2000,
-    charted_attempts=100_000,
-    amqp_runs=1,
-    amqp_messages=10_000,
-    broker_messages=10_000,
-    broker_ms=2000,
-)
-
-
-@dataclass
-class Bench:
-    build: Path
-    scratch: Path
-    plan: Plan
-    programs: dict[type[Subject], Path]  # The subjects that take part.
-    top_rates: dict[type[Subject], float] = field(default_factory=dict)
-
-    def turns(self, *kinds: type[Subject], runs: int = 0) -> Iterator[type[Subject]]:
-        """Every subject once in each run, so that a change in the machine touches them alike."""
-        runs = runs or self.plan.runs
-        for run in range(1, runs + 1):
-            for kind in (kind for kind in kinds if kind in self.programs):
-                print(f"  run {run} of {runs}: {kind.name}", file=sys.stderr)
-                yield kind
-
-    def load(self, duration_ms: int, **shape: Any) -> Load:
-        return Load(duration_ms, self.plan.connections, **shape)
-
-    @contextlib.contextmanager
-    def started(
-        self, kind: type[Subject], sink: Sink, tenants: range, **settings: object
-    ) -> Iterator[Any]:
-        with kind(self.programs[kind], self.scratch) as subject:
-            subject.start(sink, tenants, **settings)
-            yield subject
-
-    def measure(self, kind: type[Subject], load: Load, hosts: int = 0) -> Delivered:
-        """Warms up a new instance, then delivers the load through it."""
-        with (
-            Sink(self.build, hosts or self.plan.hosts) as sink,
-            self.started(kind, sink, range(load.tenants)) as subject,
-        ):
-            trial = Trial(self.build, subject)
-            trial.deliver(sink, replace(load, duration_ms=self.plan.warm_up_ms))
-            return trial.deliver(sink, load)
-
-    def top_rate(self, kind: type[Subject]) -> float:
-        """The throughput scenario's median, or one such run if that scenario was left out."""
-        if kind not in self.top_rates:
-            self.top_rates[kind] = self.measure(kind, self.load(self.plan.throughput_ms)).rate
-        return self.top_rates[kind]
+IDLE_MEMORY = "PSS MB, with services"
 
 
 def memory_allowance_mb(connections: float | None) -> float | None:
@@ -125,8 +29,9 @@ def throughput(bench: Bench, result: Result) -> None:
         if rate := result.median(RATE, kind.name):
             bench.top_rates[kind] = rate
 
-    result.at_least("rate, ratio to nginx", result.compare(RATE, "postern", "nginx"), 1 / 3)
-    result.at_least("rate, ratio to Outpost", result.compare(RATE, "postern", "outpost"), 10)
+    result.at_least("rate, ratio to nginx", result.compare(RATE, "postern", "nginx"), 0.45)
+    result.at_least("rate, ratio to Outpost", result.compare(RATE, "postern", "outpost"), 15)
+    result.at_most("CPU, ratio to Outpost", result.compare(CPU, "postern", "outpost"), 1 / 15)
     allowance = memory_allowance_mb(result.median("open connections", "postern"))
     result.at_most("peak RSS MB", result.median("peak RSS MB", "postern"), allowance)
 
@@ -149,7 +54,7 @@ def latency(bench: Bench, result: Result) -> None:
 
 def memory(bench: Bench, result: Result) -> None:
     result.description = f"idle, with {TENANTS:,} tenants"
-    for kind in bench.turns(Postern, Outpost):
+    for kind in bench.turns(Postern, PosternCluster, Nginx, Outpost):
         with (
             Sink(bench.build, bench.plan.hosts) as sink,
             bench.started(kind, sink, range(TENANTS)) as subject,
@@ -157,10 +62,12 @@ def memory(bench: Bench, result: Result) -> None:
             subject.settle()
             figures = {
                 "RSS MB": usage.resident_mb(subject.server_pids()),
-                "PSS MB, with services": usage.proportional_mb(subject.all_pids()),
+                IDLE_MEMORY: usage.proportional_mb(subject.all_pids()),
             }
             result.record(kind.name, figures)
     result.at_most("idle RSS MB", result.median("RSS MB", "postern"), 30)
+    ratio = result.compare(IDLE_MEMORY, "postern", "outpost")
+    result.at_most("idle memory with services, ratio to Outpost", ratio, 1 / 10)
 
 
 def _build_and_drain_backlog(bench: Bench) -> dict[str, float]:
@@ -251,19 +158,3 @@ def isolation(bench: Bench, result: Result) -> None:
     if alone := result.median("p99 ms, alone", "postern"):
         beside = "p99 ms, beside hanging"
         result.at_most(beside, result.median(beside, "postern"), max(2 * alone, alone + 10))
-
-
-def shapes(bench: Bench, result: Result) -> None:
-    result.description = "delivered events/s, with one thing changed from the throughput scenario"
-    usual, hosts = bench.load(bench.plan.shape_ms), bench.plan.hosts
-    variants = {
-        "100 B": (replace(usual, payload_size=100), hosts),
-        "64 KiB": (replace(usual, payload_size=64 * 1024), hosts),
-        "random ids": (replace(usual, random_ids=True), hosts),
-        "one tenant": (replace(usual, tenants=1), hosts),
-        f"{TENANTS:,} hosts": (usual, TENANTS),
-    }
-    for name, variant in variants.items():
-        for kind in bench.turns(Postern, Nginx):
-            result.record(kind.name, {name: bench.measure(kind, *variant).rate})
-        result.compare(name, "postern", "nginx")

@@ -2,30 +2,40 @@
  *
  * It listens on a run of addresses, so that each destination can be a host of its own. Standard
  * input takes one command per line: "report" prints the figures as JSON, and "reset" prints and
- * then clears them. The sink exits when its input ends, so it cannot outlive whoever started it. */
+ * then clears them. The sink exits when its input ends, so it cannot outlive whoever started it.
+ * With AUTHORITY_FILE set it serves HTTPS, and writes there the certificate to trust. */
 #include "options.h"
 #include "tally.h"
+#include "tls.h"
 
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/queue.h>
 #include <unistd.h>
 
-enum { MAX_HOSTS = 10000, MAX_DESCRIPTORS = 1 << 16 };
+enum { MAX_HOSTS = 10000, MAX_DESCRIPTORS = 1 << 16, HOUR_MS = 3600 * 1000 };
+
+static const char success[] = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";
 
 typedef struct {
-    uint64_t port, first_host, hosts, hang;
+    uint64_t port, first_host, hosts, fan_out, hang, delay_ms, outage_ms, outage_percent;
 } Settings;
 
 typedef enum { SOURCE_COMMANDS, SOURCE_LISTENER, SOURCE_CLIENT } SourceKind;
 
-typedef struct {
+typedef struct Source {
     SourceKind kind;
     HttpStream stream;
+    X509 *certificate; /* A listener's, for HTTPS. */
+    SSL *tls;          /* A client's. */
+    Nanos answer_at;   /* Not zero while it is among the delayed. */
+    TAILQ_ENTRY(Source) link;
 } Source;
 
 typedef struct {
@@ -33,24 +43,31 @@ typedef struct {
     int epoll;
     bool stopping;
     Source sources[MAX_DESCRIPTORS]; /* By descriptor. */
+    TAILQ_HEAD(, Source) delayed;    /* Soonest first. */
+    Nanos outage_ends_at;
+    TlsServer https;
     Tally tally;
 } Sink;
 
 static Settings read_settings(int argc, char **argv)
 {
-    Settings s = {.hosts = 1};
+    Settings s = {.hosts = 1, .fan_out = 1};
     const Option options[] = {
         {"--port", &s.port, 1, UINT16_MAX, "The port to listen on"},
         {"--first-host", &s.first_host, 0, MAX_HOSTS, "The first address, counted from 127.0.0.1"},
         {"--hosts", &s.hosts, 1, MAX_HOSTS, "How many addresses to listen on"},
         {"--hang", &s.hang, 0, 1, "Whether to read requests and never answer"},
+        {"--fan-out", &s.fan_out, 1, 100, "How many URLs each event goes to"},
+        {"--delay-ms", &s.delay_ms, 0, HOUR_MS, "How long each answer takes"},
+        {"--outage-ms", &s.outage_ms, 0, HOUR_MS, "An outage, which begins at the first request"},
+        {"--outage-percent", &s.outage_percent, 0, 100, "The share of requests that fail in it"},
         {0},
     };
     options_parse(options, argc, argv);
     return s;
 }
 
-static void add_source(Sink *sink, SourceKind kind, int fd)
+static Source *add_source(Sink *sink, SourceKind kind, int fd)
 {
     if (fd >= MAX_DESCRIPTORS)
         errx(EXIT_FAILURE, "more than %d sockets are open", MAX_DESCRIPTORS);
@@ -59,6 +76,7 @@ static void add_source(Sink *sink, SourceKind kind, int fd)
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = source};
     if (epoll_ctl(sink->epoll, EPOLL_CTL_ADD, fd, &event) < 0)
         err(EXIT_FAILURE, "cannot watch descriptor %d", fd);
+    return source;
 }
 
 static void listen_on(Sink *sink, uint64_t host)
@@ -76,35 +94,111 @@ static void listen_on(Sink *sink, uint64_t host)
         listen(fd, SOMAXCONN) < 0)
         err(EXIT_FAILURE, "cannot listen on %s:%d", inet_ntoa(address.sin_addr),
             ntohs(address.sin_port));
-    add_source(sink, SOURCE_LISTENER, fd);
+    Source *listener = add_source(sink, SOURCE_LISTENER, fd);
+    if (sink->https.context)
+        listener->certificate = tls_certify(&sink->https, address.sin_addr);
 }
 
-static void accept_clients(Sink *sink, int listener)
+static void accept_clients(Sink *sink, const Source *listener)
 {
-    int fd;
-    while ((fd = accept(listener, NULL, NULL)) >= 0) {
-        add_source(sink, SOURCE_CLIENT, fd);
+    int fd, flags = listener->certificate ? SOCK_NONBLOCK : 0;
+    while ((fd = accept4(listener->stream.fd, NULL, NULL, flags)) >= 0) {
+        Source *client = add_source(sink, SOURCE_CLIENT, fd);
+        if (listener->certificate)
+            client->tls = tls_accept(&sink->https, listener->certificate, fd);
         tally_connected(&sink->tally);
     }
     if (errno != EAGAIN && errno != ECONNABORTED)
         err(EXIT_FAILURE, "accept");
 }
 
+static bool answer(Source *client, const char *text)
+{
+    return client->tls ? tls_send(client->tls, text, strlen(text))
+                       : http_send(&client->stream, text, strlen(text));
+}
+
+static void begin_delay(Sink *sink, Source *client)
+{
+    if (client->answer_at)
+        errx(EXIT_FAILURE, "a request came before the last was answered");
+    client->answer_at = clock_now() + sink->settings.delay_ms * MILLISECOND;
+    TAILQ_INSERT_TAIL(&sink->delayed, client, link);
+    sink->tally.unanswered++;
+}
+
+static void end_delay(Sink *sink, Source *client)
+{
+    client->answer_at = 0;
+    TAILQ_REMOVE(&sink->delayed, client, link);
+    sink->tally.unanswered--;
+}
+
+static void drop_client(Sink *sink, Source *client)
+{
+    if (client->answer_at)
+        end_delay(sink, client);
+    SSL_free(client->tls);
+    http_close(&client->stream);
+    tally_disconnected(&sink->tally);
+}
+
+/* Returns the milliseconds until the next is due, or -1 if none is left. */
+static int answer_delayed(Sink *sink)
+{
+    Nanos now = clock_now();
+    for (Source *client; (client = TAILQ_FIRST(&sink->delayed));) {
+        if (client->answer_at > now)
+            return (int)((client->answer_at - now) / MILLISECOND) + 1;
+        end_delay(sink, client);
+        if (!answer(client, success))
+            drop_client(sink, client);
+    }
+    return -1;
+}
+
+/* If this request is to fail, the seconds until the outage ends. Otherwise 0. */
+static uint64_t draw_failure(Sink *sink)
+{
+    if (!sink->settings.outage_ms)
+        return 0;
+    Nanos now = clock_now();
+    if (!sink->outage_ends_at)
+        sink->outage_ends_at = now + sink->settings.outage_ms * MILLISECOND;
+    bool fails =
+        now < sink->outage_ends_at && (uint64_t)random() % 100 < sink->settings.outage_percent;
+    return fails ? (sink->outage_ends_at - now) / SECOND + 1 : 0;
+}
+
+/* Every failure names the end of the outage, so all the retries fall due within one second. */
+static bool answer_failure(Source *client, uint64_t retry_after)
+{
+    char text[128];
+    (void)snprintf(text, sizeof text,
+                   "HTTP/1.1 500 Internal Server Error\r\nRetry-After: %" PRIu64
+                   "\r\nContent-Length: 0\r\n\r\n",
+                   retry_after);
+    return answer(client, text);
+}
+
 static void serve_client(Sink *sink, Source *client)
 {
-    static const char answer[] = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";
+    HttpStream *stream = &client->stream;
     HttpMessage request;
 
-    bool alive = http_receive(&client->stream);
-    while (alive && http_next(&client->stream, &request)) {
-        tally_request(&sink->tally, &request);
-        if (!sink->settings.hang)
-            alive = http_send(&client->stream, answer, strlen(answer));
+    bool alive = client->tls ? tls_receive(client->tls, stream) : http_receive(stream);
+    while (alive && http_next(stream, &request)) {
+        uint64_t retry_after = draw_failure(sink);
+        tally_request(&sink->tally, &request, retry_after > 0);
+        if (retry_after)
+            alive = answer_failure(client, retry_after);
+        else if (sink->settings.delay_ms)
+            begin_delay(sink, client);
+        else if (!sink->settings.hang)
+            alive = answer(client, success);
     }
-    if (!alive) {
-        http_close(&client->stream);
-        tally_disconnected(&sink->tally);
-    }
+    if (!alive)
+        drop_client(sink, client);
 }
 
 static void obey_command(Sink *sink)
@@ -130,6 +224,11 @@ static void start(Sink *sink)
     sink->epoll = epoll_create1(0);
     if (sink->epoll < 0)
         err(EXIT_FAILURE, "epoll_create1");
+    TAILQ_INIT(&sink->delayed);
+    sink->tally.fan_out = sink->settings.fan_out;
+    const char *authority_file = getenv("AUTHORITY_FILE");
+    if (authority_file)
+        sink->https = tls_server_new(authority_file);
     add_source(sink, SOURCE_COMMANDS, STDIN_FILENO);
     for (uint64_t i = 0; i < sink->settings.hosts; i++)
         listen_on(sink, sink->settings.first_host + i);
@@ -142,7 +241,7 @@ static void handle(Sink *sink, Source *source)
         obey_command(sink);
         break;
     case SOURCE_LISTENER:
-        accept_clients(sink, source->stream.fd);
+        accept_clients(sink, source);
         break;
     case SOURCE_CLIENT:
         serve_client(sink, source);
@@ -159,7 +258,7 @@ int main(int argc, char **argv)
     sink.settings = read_settings(argc, argv);
     start(&sink);
     while (!sink.stopping) {
-        int count = epoll_wait(sink.epoll, ready, BATCH, -1);
+        int count = epoll_wait(sink.epoll, ready, BATCH, answer_delayed(&sink));
         for (int i = 0; i < count; i++)
             handle(&sink, ready[i].data.ptr);
     }

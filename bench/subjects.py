@@ -1,24 +1,26 @@
 """The programs being compared. Each takes publish requests on a port and sends on to a sink."""
 
 import contextlib
-import http.client
 import json
 import secrets
 import signal
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import services
 import usage
+from caller import API, Caller
 from network import LOOPBACK, free_port, is_listening
 from processes import BenchError, Process, fresh_folder
 from tools import Sink, tenant_id
 
 QUIET_CORES = 0.1
-SETTLE_SECONDS = 30
+SETTLE_SECONDS = 120
+CALLERS = 64
 
 
 class Subject(ABC):
@@ -92,15 +94,20 @@ class Gateway(Subject):
     signs = True
 
     def add_tenants(self, sink: Sink, tenants: range) -> None:
-        """Gives each of them one webhook, for every topic."""
-        for tenant in tenants:
-            url = f"http://{sink.authority(tenant)}/webhooks/{tenant}"
-            self.add_tenant(tenant, {"type": "webhook", "config": {"url": url}})
+        """Gives each of them as many webhooks as the sink expects."""
+        self.put_tenants(tenants)
+        for copy in range(sink.fan_out):
+            self.add_destinations((tenant, sink.webhook(tenant, copy)) for tenant in tenants)
 
-    def add_tenant(self, tenant: int, destination: dict[str, object]) -> None:
-        path = f"/tenants/{tenant_id(tenant)}"
-        self.call("PUT", path)
-        self.call("POST", f"{path}/destinations", {"topics": ["*"]} | destination)
+    def put_tenants(self, tenants: range) -> None:
+        self._call_all(("PUT", f"/tenants/{tenant_id(tenant)}", {}) for tenant in tenants)
+
+    def add_destinations(self, destinations: Iterable[tuple[int, dict[str, object]]]) -> None:
+        """Each is for every topic, and for a different tenant, or the writes would conflict."""
+        self._call_all(
+            ("POST", f"/tenants/{tenant_id(tenant)}/destinations", {"topics": ["*"]} | destination)
+            for tenant, destination in destinations
+        )
 
     def _common_settings(self) -> dict[str, object]:
         return {
@@ -114,27 +121,31 @@ class Gateway(Subject):
         self.server = self._cleanup.enter_context(Process(command, folder, env))
         self.server.wait_until(self._is_healthy)
 
-    def _connect(self) -> http.client.HTTPConnection:
-        return http.client.HTTPConnection(LOOPBACK, self.port, timeout=30)
+    def connect(self) -> Caller:
+        return Caller(self.server, self.port, self.api_key)
 
     def _is_healthy(self) -> bool:
         try:
-            with contextlib.closing(self._connect()) as api:
-                api.request("GET", "/healthz")
-                return api.getresponse().status == http.HTTPStatus.OK
+            with self.connect() as caller:
+                caller.send("GET", "/healthz")
+                return caller.read()[0] == HTTPStatus.OK
         except OSError:
             return False
 
     def call(self, method: str, path: str, body: object = None) -> Any:
         """The path follows /api/v1. Returns the answer, which must be a success."""
-        headers = {"Authorization": f"Bearer {self.api_key}", "Content-Type": "application/json"}
-        with contextlib.closing(self._connect()) as api:
-            api.request(method, f"/api/v1{path}", json.dumps(body or {}).encode(), headers)
-            response = api.getresponse()
-            text = response.read().decode(errors="replace")
-        if response.status >= http.HTTPStatus.MULTIPLE_CHOICES:
-            raise self.server.failure(f"answered {method} {path} with {response.status} {text}")
-        return json.loads(text)
+        with self.connect() as caller:
+            return json.loads(caller.call(method, API + path, body or {}))
+
+    def _call_all(self, calls: Iterator[tuple[str, str, object]]) -> None:
+        """Many at a time, so that the server need not wait for us."""
+        with contextlib.ExitStack() as stack:
+            callers = [stack.enter_context(self.connect()) for _ in range(CALLERS)]
+            while some := list(zip(callers, calls, strict=False)):
+                for caller, (method, path, body) in some:
+                    caller.send(method, API + path, body)
+                for caller, _ in some:
+                    caller.read_success()
 
 
 class Postern(Gateway):

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static bool see_first_time(Tally *tally, uint64_t number)
 {
@@ -20,16 +22,28 @@ static void count_event(TallyFigures *figures, Stamp stamp)
     histogram_add(&figures->latency, figures->last_at - stamp.sent_at);
 }
 
-void tally_request(Tally *tally, const HttpMessage *request)
+/* The number that ends the path, or 0 if there is none. */
+static uint64_t read_copy(const HttpMessage *request)
+{
+    const char *path_end = memmem(request->head, request->body - request->head, " HTTP/", 6);
+    const char *slash = path_end ? memrchr(request->head, '/', path_end - request->head) : NULL;
+    return slash ? strtoul(slash + 1, NULL, 10) : 0;
+}
+
+void tally_request(Tally *tally, const HttpMessage *request, bool refused)
 {
     TallyFigures *figures = &tally->figures;
     figures->requests++;
     figures->signed_requests += request->has_signature;
 
     Stamp stamp;
-    if (!stamp_find(request->body, request->body_size, &stamp))
-        figures->unstamped++;
-    else if (see_first_time(tally, stamp.number))
+    uint64_t copy = read_copy(request);
+    if (!stamp_find(request->body, request->body_size, &stamp) || copy >= tally->fan_out ||
+        stamp.number >= STAMP_MAX_NUMBER / tally->fan_out)
+        figures->strays++;
+    else if (refused)
+        figures->refused++;
+    else if (see_first_time(tally, stamp.number * tally->fan_out + copy))
         count_event(figures, stamp);
     else
         figures->duplicates++;
@@ -37,6 +51,7 @@ void tally_request(Tally *tally, const HttpMessage *request)
 
 void tally_connected(Tally *tally)
 {
+    tally->figures.new_connections++;
     if (++tally->connections > tally->figures.peak_connections)
         tally->figures.peak_connections = tally->connections;
 }
@@ -55,11 +70,13 @@ void tally_print(const Tally *tally)
 {
     const TallyFigures *figures = &tally->figures;
     printf("{\"requests\":%" PRIu64 ",\"signed\":%" PRIu64 ",\"events\":%" PRIu64
-           ",\"duplicates\":%" PRIu64 ",\"unstamped\":%" PRIu64 ",\"peak_connections\":%" PRIu64
-           ",\"first_at\":%.6f,\"last_at\":%.6f,",
+           ",\"duplicates\":%" PRIu64 ",\"refused\":%" PRIu64 ",\"strays\":%" PRIu64 ",",
            figures->requests, figures->signed_requests, figures->events, figures->duplicates,
-           figures->unstamped, figures->peak_connections, clock_seconds(figures->first_at),
-           clock_seconds(figures->last_at));
+           figures->refused, figures->strays);
+    printf("\"unanswered\":%" PRIu64 ",\"new_connections\":%" PRIu64
+           ",\"peak_connections\":%" PRIu64 ",\"first_at\":%.6f,\"last_at\":%.6f,",
+           tally->unanswered, figures->new_connections, figures->peak_connections,
+           clock_seconds(figures->first_at), clock_seconds(figures->last_at));
     histogram_print(&figures->latency);
     puts("}");
 }

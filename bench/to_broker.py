@@ -5,8 +5,8 @@ import time
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
+from plan import Bench
 from report import Result
-from scenarios import Bench
 from subjects import Gateway, Outpost, Postern, Subject
 from tools import Load, Sink
 from trial import RATE, STALL_SECONDS, Trial
@@ -76,7 +76,8 @@ def _deliver(subject: Gateway, trial: Trial, target: Target, load: Load) -> floa
 def _measure(bench: Bench, kind: type[Subject], target: Target) -> float:
     load = bench.load(bench.plan.broker_ms, count=bench.plan.broker_messages, tenants=1)
     with Sink(bench.build, 1) as unused, bench.started(kind, unused, range(0)) as subject:
-        subject.add_tenant(0, target.destination())
+        subject.put_tenants(range(1))
+        subject.add_destinations([(0, target.destination())])
         trial = Trial(bench.build, subject)
         _deliver(subject, trial, target, replace(load, count=load.count // 20))
         target.reset()

@@ -57,13 +57,17 @@ class Published:
 
 @dataclass(frozen=True)
 class Received:
-    """Percentiles are of the time from publishing an event to its first receipt."""
+    """Percentiles are of the time from publishing an event to its first receipt. With fan-out, an
+    event counts once for each of its destinations."""
 
     requests: int
     signed: int
     events: int
     duplicates: int
-    unstamped: int
+    refused: int
+    strays: int
+    unanswered: int
+    new_connections: int
     peak_connections: int
     first_at: float
     last_at: float
@@ -82,34 +86,52 @@ def run_load(build: Path, load: Load, port: int, api_key: str, first_number: int
     command = command_line(
         build / "bench-load", port=port, first_number=first_number, **asdict(load)
     )
-    done = subprocess.run(
-        command,
-        env={"API_KEY": api_key},
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: _schedule(0, timed=load.rate > 0),
-    )
-    if done.returncode != 0:
-        raise BenchError(done.stderr.strip())
-    published = Published(**json.loads(done.stdout))
+    with subprocess.Popen(
+        command, env={"API_KEY": api_key}, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as child:
+        try:
+            _schedule(child.pid, timed=load.rate > 0)
+            figures, complaints = child.communicate()
+        finally:
+            child.kill()
+    if child.returncode != 0:
+        raise BenchError(complaints.strip())
+    published = Published(**json.loads(figures))
     # A refused event might still arrive, and would then hide a lost one in the sink's count.
     if published.refused:
-        raise BenchError(f"{published.refused:,} events were refused; {done.stderr.strip()}")
+        raise BenchError(f"{published.refused:,} events were refused; {complaints.strip()}")
     return published
 
 
 class Sink:
-    """A receiver on one port of `hosts` consecutive loopback addresses."""
+    """A receiver on one port of `hosts` consecutive loopback addresses.
+
+    Given an authority file, it serves HTTPS and writes there the certificate to trust. Any other
+    option is one of bench-sink's.
+    """
 
     def __init__(
-        self, build: Path, hosts: int, *, first_host: int = 0, hang: bool = False, port: int = 0
+        self,
+        build: Path,
+        hosts: int,
+        *,
+        first_host: int = 0,
+        port: int = 0,
+        fan_out: int = 1,
+        authority_file: Path | None = None,
+        **options: int,
     ) -> None:
         self.port = port or free_port()
+        self.fan_out = fan_out
+        self._scheme = "https" if authority_file else "http"
         self._addresses = [IPv4Address(LOOPBACK) + first_host + i for i in range(hosts)]
-        command = command_line(
-            build / "bench-sink", port=self.port, first_host=first_host, hosts=hosts, hang=hang
+        options.update(port=self.port, first_host=first_host, hosts=hosts, fan_out=fan_out)
+        self._child = subprocess.Popen(
+            command_line(build / "bench-sink", **options),
+            env={"AUTHORITY_FILE": authority_file} if authority_file else {},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
         )
-        self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.report()  # It answers once it is listening.
 
     def __enter__(self) -> Self:
@@ -124,6 +146,11 @@ class Sink:
 
     def authority(self, tenant: int = 0) -> str:
         return f"{self._addresses[tenant % len(self._addresses)]}:{self.port}"
+
+    def webhook(self, tenant: int, copy: int) -> dict[str, object]:
+        """A destination. Nothing should come to one whose `copy` is `fan_out` or more."""
+        url = f"{self._scheme}://{self.authority(tenant)}/webhooks/{tenant}/{copy}"
+        return {"type": "webhook", "config": {"url": url}}
 
     def report(self) -> Received:
         return self._ask(b"report\n")

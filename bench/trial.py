@@ -9,6 +9,7 @@ from subjects import Subject
 from tools import Load, Published, Received, Sink, run_load
 
 RATE = "delivered events/s"
+CPU = "CPU µs per event, with services"
 STALL_SECONDS = 45  # Long enough for a first retry, which by default comes after 30 s.
 
 
@@ -32,7 +33,7 @@ class Delivered:
         return {
             RATE: self.rate,
             "accepted events/s": self.published.accepted / self.published.seconds,
-            "CPU µs per event, with services": 1e6 * self.cpu_seconds / self.received.events,
+            CPU: 1e6 * self.cpu_seconds / self.received.events,
             "peak RSS MB": self.peak_mb,
             "open connections": self.connections,
             "duplicates": self.received.duplicates,
@@ -58,16 +59,16 @@ class Trial:
 
     def receive(self, sink: Sink, accepted: int) -> Received:
         """Waits for as long as events keep coming, until the sink has them all."""
-        server = self._subject.server
+        server, expected = self._subject.server, accepted * sink.fan_out
         waiting_since = time.monotonic()
-        while (received := sink.report()).events < accepted:
+        while (received := sink.report()).events < expected:
             server.check_running()
             if time.monotonic() - max(waiting_since, received.last_at) > STALL_SECONDS:
-                raise server.failure(f"delivered {received.events:,} of {accepted:,} events")
+                raise server.failure(f"delivered {received.events:,} of {expected:,} events")
             time.sleep(0.1)
 
-        if strangers := received.unstamped + received.events - accepted:
-            raise server.failure(f"sent {strangers:,} requests that were never published")
+        if strangers := received.strays + received.events - expected:
+            raise server.failure(f"sent {strangers:,} requests that it should not have")
         if self._subject.signs and (unsigned := received.requests - received.signed):
             raise server.failure(f"sent {unsigned:,} requests without a signature")
         return received

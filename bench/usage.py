@@ -51,6 +51,11 @@ def peak_resident_mb(pids: Iterable[int]) -> float:
     return _megabytes(pids, "status", "VmHWM:")
 
 
+def forget_peak(pids: Iterable[int]) -> None:
+    for pid in pids:
+        Path(f"/proc/{pid}/clear_refs").write_text("5")
+
+
 def proportional_mb(pids: Iterable[int]) -> float:
     """Counts a shared page once, where adding up resident sizes would count it for each sharer."""
     return _megabytes(pids, "smaps_rollup", "Pss:")
