@@ -1,11 +1,16 @@
 #include "destinations/template/functions.h"
 #include "destinations/template/print.h"
 
+/* Each level of a template can double the work of the one within it. */
+#define BASE_ALLOWANCE KIB(64)
+#define ALLOWANCE_PER_FIELD_BYTE 16
+
 typedef struct {
     Arena *arena;
     const Value *fields;
     Str item; /* Of the innermost range. */
     StrList parts;
+    size_t spent, longest_field;
     Error *err;
 } Renderer;
 
@@ -27,15 +32,28 @@ static bool evaluate_call(Renderer *renderer, const Expr *expr, Value *value)
     return ok;
 }
 
+/* A call gives at most a few times what it was given, so this bounds memory as well as time. */
+static bool pay_for(Renderer *renderer, const Expr *expr, const Value *value)
+{
+    size_t length = value->type == VALUE_TEXT ? value->text.len : 0;
+    if (expr->kind == EXPR_FIELD)
+        renderer->longest_field = MAX(renderer->longest_field, length);
+    renderer->spent += 1 + length;
+    return renderer->spent <= BASE_ALLOWANCE + ALLOWANCE_PER_FIELD_BYTE * renderer->longest_field ||
+           fail(renderer->err, ERR_INVALID,
+                "the template makes too much text: over %zu bytes and %d times its longest field",
+                BASE_ALLOWANCE, ALLOWANCE_PER_FIELD_BYTE);
+}
+
 static bool evaluate(Renderer *renderer, const Expr *expr, Value *value)
 {
     if (expr->kind == EXPR_CALL)
-        return evaluate_call(renderer, expr, value);
+        return evaluate_call(renderer, expr, value) && pay_for(renderer, expr, value);
     if (expr->kind == EXPR_FIELD)
         *value = renderer->fields[expr->field];
     else
         *value = expr->kind == EXPR_ITEM ? TEXT_VALUE(renderer->item) : expr->literal;
-    return true;
+    return pay_for(renderer, expr, value);
 }
 
 static bool render_each(Renderer *renderer, const Template *body, StrList list)

@@ -1,6 +1,6 @@
 /* template.h: the part of Go's text/template that signatures need; docs/webhooks.md lists it.
  * Names and types are checked when a template is parsed, in every branch, so rendering can fail
- * only on an index that is out of range.
+ * only on an index that is out of range, or by making too much text.
  * Threads: a Template is read-only, so any thread may share it. */
 #pragma once
 

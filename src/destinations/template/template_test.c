@@ -201,6 +201,35 @@ TEST(size_and_depth_are_limited)
     CHECK_EQ(render(repeated("", "{{if 1}}a{{end}}", 100)).len, 100 + strlen("}}"));
 }
 
+static const char *failure_of(const char *source, const Value *given)
+{
+    Error *err = ARENA_NEW(arena, Error);
+    Str text;
+    return template_render(parse(source), arena, given, &text, err) ? "" : err->message;
+}
+
+static const char *nested(const char *opening, const char *middle, const char *closing, int levels)
+{
+    for (int level = 0; level < levels; level++)
+        middle = arena_printf(arena, "%s%s%s", opening, middle, closing).ptr;
+    return middle;
+}
+
+TEST(levels_that_double_the_text_or_the_steps_are_cut_short)
+{
+    CHECK_MENTIONS(failure_of(repeated("{{.Body", "|printf `%x`", 14), values), "too much text");
+    const char *loops = nested("{{range $.Signatures}}", "{{if 0}}{{end}}", "{{end}}", 14);
+    CHECK_MENTIONS(failure_of(repeated("", loops, 3), values), "too much text");
+}
+
+TEST(the_longest_field_may_be_used_sixteen_times)
+{
+    const Value large[] = {values[0], values[1], values[2],
+                           TEXT_VALUE(arena_printf(arena, "%*s", 100000, "")), values[4]};
+    assert_string_equal(failure_of(nested("", "", "{{.Body}}", 16), large), "");
+    CHECK_MENTIONS(failure_of(nested("", "", "{{.Body}}", 17), large), "too much text");
+}
+
 TEST(an_index_out_of_range_fails_the_rendering)
 {
     const char *sources[] = {"{{index .Signatures 2}}", "{{index .Signatures -1}}",

@@ -20,6 +20,11 @@ static const Value values[] = {
     {VALUE_LIST, .list = {signatures, COUNT_OF(signatures)}},
 };
 
+static bool was_cut_short(const Error *err)
+{
+    return str_contains(str_from(err->message), STR("too much text"));
+}
+
 static bool renders(Arena *arena, Str source, Str *text, Error *err)
 {
     const Template *template;
@@ -28,7 +33,8 @@ static bool renders(Arena *arena, Str source, Str *text, Error *err)
     if (template_render(template, arena, values, text, err))
         return true;
     /* All other faults are found at start-up. */
-    HOLDS(str_contains(source, STR("index")) || str_contains(source, STR("slice")));
+    HOLDS(was_cut_short(err) || str_contains(source, STR("index")) ||
+          str_contains(source, STR("slice")));
     return false;
 }
 
@@ -39,12 +45,13 @@ bool fuzz_target(Arena *arena, Str input)
     if (!renders(arena, input, &text, &err))
         return REFUSED(err);
     HOLDS(str_contains(input, STR("{{")) || str_eq(text, input));
+    HOLDS(text.len < MIB(4));
 
     /* A template leaves no state behind, such as an open block or a trim marker. */
     Str doubled = ARENA_CONCAT(arena, input, STR("|"), input);
-    if (doubled.len <= KIB(8)) {
-        HOLDS(renders(arena, doubled, &again, &err));
+    if (renders(arena, doubled, &again, &err))
         HOLDS(str_eq(again, ARENA_CONCAT(arena, text, STR("|"), text)));
-    }
+    else
+        HOLDS(doubled.len > KIB(8) || was_cut_short(&err));
     return true;
 }
