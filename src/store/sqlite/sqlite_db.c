@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #define MAX_STATEMENTS 128
@@ -27,6 +28,9 @@ static SqliteDb *self_of(Db *db)
 
 static bool describe_failure(sqlite3 *handle, Error *err)
 {
+    /* SQLite reports a read that the disk has failed as damage to the file. */
+    if (errno == EIO && sqlite3_errcode(handle) == SQLITE_CORRUPT)
+        return fail(err, ERR_UNAVAILABLE, "disk I/O error (%s)", strerror(EIO));
     const char *message = sqlite3_errmsg(handle);
     switch (sqlite3_errcode(handle)) {
     case SQLITE_INTERRUPT:
@@ -69,6 +73,7 @@ static bool is_usable(Db *db)
 static void begin(Db *db, Micros deadline)
 {
     self_of(db)->deadline = deadline;
+    errno = 0; /* For describe_failure(). */
     db_run(db, "BEGIN", NO_ARGS);
 }
 

@@ -197,6 +197,28 @@ def test_one_io_error_loses_nothing_and_needs_no_restart(unstarted_server, recei
     recording.assert_survives_cut_after(recording.end(), lambda: False)
 
 
+def test_a_request_whose_read_fails_may_be_sent_again(unstarted_server, receiver, tmp_path):
+    server = unstarted_server
+    disk = Disk(server.data_dir, tmp_path)
+    server.start(**disk.settings)
+    tenant = Tenant(server.api, receiver)
+    tenant.add_webhook().disable()
+    tenant.publish(data={"text": "x" * 100_000})
+
+    def meet_the_error():
+        """A thread in the background may get to it first."""
+        server.restart()
+        server.api.get("/events/none").expect_error(404)  # It is to fail on a row, not the schema.
+        disk.fail_once("read", "postern.db")
+        response = server.api.get("/events")
+        return response.status != 200 and response
+
+    refused = wait_until(meet_the_error, "a request to meet the error")
+    refused.expect_error(503)
+    assert refused.headers["retry-after"]
+    assert len(tenant.events()) == 1
+
+
 @pytest.mark.parametrize("is_long", [False, pytest.param(True, marks=pytest.mark.thorough)])
 def test_on_a_stalled_disk_publishes_wait_and_reads_go_on(unstarted_server, receiver, is_long):
     api = unstarted_server.api
