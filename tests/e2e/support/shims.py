@@ -1,5 +1,6 @@
 """A disk, a resolver and a clock that misbehave for one server only, by way of LD_PRELOAD."""
 
+import os
 import re
 import subprocess
 import tempfile
@@ -100,6 +101,9 @@ class Clock:
             "FAKETIME_NO_CACHE": 1,
             "FAKETIME_DONT_FAKE_MONOTONIC": 1,
             "NO_FAKE_STAT": 1,
+            # Or ASan's allocator reads the clock, whose library allocates, and may deadlock.
+            "ASAN_OPTIONS": "allocator_release_to_os_interval_ms=-1:"
+            + os.getenv("ASAN_OPTIONS", ""),
         }
 
     def set_off_by(self, seconds):
