@@ -10,7 +10,7 @@ SOAK = --thorough -n0 -s tests/e2e/soak/test_soak.py
 RABBITMQ_4 := $(abspath build/rabbitmq4)
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
-.PHONY: all install package test-install deps test-deps run test test-more test-brokers test-cluster test-outpost test-go-sdk test-faults soak soak-planted fuzz test-sanitized test-threads test-amqp-slow unit-tests check check-more lint format bench clean
+.PHONY: all install package test-install deps test-deps run test test-more test-brokers test-cluster test-outpost test-go-sdk test-faults fixtures soak soak-planted fuzz test-sanitized test-threads test-amqp-slow unit-tests check check-more lint format bench clean
 
 all:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
@@ -70,8 +70,13 @@ test-outpost:
 
 test-faults: test-deps
 	@$(MAKE) --no-print-directory unit-tests
-	$(PYTEST) --thorough tests/e2e/faults -m 'not cluster'
-	$(PYTEST) --thorough tests/e2e/faults --mode=cluster -m 'not embedded'
+	$(PYTEST) --thorough tests/e2e/faults tests/e2e/limits -m 'not cluster'
+	$(PYTEST) --thorough tests/e2e/faults tests/e2e/limits --mode=cluster -m 'not embedded'
+
+# Saves a store of each kind in tests/fixtures, under the version of its format.
+fixtures: test-deps
+	@$(MAKE) --no-print-directory all
+	$(PYTEST) -n0 tests/e2e/formats/write_fixtures.py
 
 # SOAK_SEED and SOAK_ROUNDS are described in docs/reliability.md.
 soak: test-deps

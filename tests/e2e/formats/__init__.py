@@ -1,0 +1,1 @@
+"""Stores that earlier versions wrote. They are kept in tests/fixtures."""
