@@ -48,6 +48,10 @@ endfunction()
 add_subdirectory(amqp)
 
 add_layer(base PkgConfig::CRYPTO PkgConfig::EVENT PkgConfig::YYJSON Threads::Threads)
+if(NOT SANITIZE) # Most memory is freed by a thread other than its allocator, which glibc does slowly.
+  target_link_libraries(base PUBLIC mimalloc)
+  set_source_files_properties(src/base/memory.c PROPERTIES COMPILE_DEFINITIONS WITH_MIMALLOC)
+endif()
 add_layer(config base PkgConfig::YAML)
 add_layer(net base PkgConfig::CURL PkgConfig::LLHTTP PkgConfig::NGHTTP2 PkgConfig::ZLIB)
 add_layer(redis base PkgConfig::HIREDIS)
@@ -69,9 +73,6 @@ add_layer(cli api otlp import)
 
 add_executable(postern src/cli/main.c)
 target_link_libraries(postern cli ${ACROSS_FILES})
-if(NOT SANITIZE) # Most memory is freed by a thread other than its allocator, which glibc does slowly.
-  target_link_libraries(postern -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
-endif()
 
 add_subdirectory(bench)
 add_subdirectory(tests/amqp)

@@ -1,5 +1,6 @@
 #include "base/loop.h"
 
+#include "base/memory.h"
 #include "base/thread.h"
 
 #include <errno.h>
@@ -16,6 +17,8 @@ struct Loop {
     pthread_mutex_t lock;
     List posted;        /* Of Op. */
     atomic_int ringers; /* Threads that have posted, and have yet to ring the doorbell. */
+    Timer quiet;
+    bool has_worked; /* Since `quiet` was started. */
 };
 
 static _Thread_local Loop *current_loop;
@@ -61,6 +64,16 @@ void waiter_wait(Waiter *waiter)
     sem_destroy(&waiter->finished);
 }
 
+static void watch_for_quiet(Timer *timer)
+{
+    Loop *loop = CONTAINER_OF(timer, Loop, quiet);
+    if (loop->has_worked)
+        timer_start(timer, MEMORY_QUIET_TIME);
+    else
+        memory_give_back();
+    loop->has_worked = false;
+}
+
 static void run_posted(evutil_socket_t doorbell, short what, void *arg)
 {
     Loop *loop = arg;
@@ -73,6 +86,10 @@ static void run_posted(evutil_socket_t doorbell, short what, void *arg)
     pthread_mutex_unlock(&loop->lock);
     for (Op *op; (op = LIST_POP(&posted, Op, link));)
         op->resume(op);
+
+    if (!loop->has_worked && !timer_is_running(&loop->quiet))
+        timer_start(&loop->quiet, MEMORY_QUIET_TIME);
+    loop->has_worked = true;
 }
 
 static void *run_loop(void *arg)
@@ -93,6 +110,7 @@ Loop *loop_start(const char *name)
     loop->doorbell_event =
         must(event_new(loop->base, loop->doorbell, EV_READ | EV_PERSIST, run_posted, loop));
     event_add(loop->doorbell_event, NULL);
+    timer_init(&loop->quiet, loop, watch_for_quiet);
     loop->thread = thread_start(name, run_loop, loop);
     return loop;
 }
@@ -108,6 +126,7 @@ void loop_stop(Loop *loop)
     pthread_join(loop->thread, NULL);
     while (loop->ringers > 0) /* An Op can have run before the ring that announces it. */
         sched_yield();
+    timer_stop(&loop->quiet);
     event_free(loop->doorbell_event);
     event_base_free(loop->base);
     close(loop->doorbell);

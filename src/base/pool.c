@@ -29,7 +29,7 @@ static Op *next_op(Pool *pool)
     pthread_mutex_lock(&pool->lock);
     pool->idle++;
     while (pool->queue.count == 0 && !pool->stopping)
-        pthread_cond_wait(&pool->has_work, &pool->lock);
+        thread_wait_until(&pool->has_work, &pool->lock, TIME_NEVER);
     pool->idle--;
     Op *op = LIST_POP(&pool->queue, Op, link);
     pthread_mutex_unlock(&pool->lock);

@@ -1,5 +1,8 @@
 #include "base/thread.h"
 
+#include "base/memory.h"
+
+#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -20,8 +23,16 @@ pthread_t thread_start(const char *name, void *(*run)(void *arg), void *arg)
 
 void thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, Micros deadline)
 {
-    struct timespec until = time_to_timespec(deadline);
-    pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until);
+    static _Thread_local bool has_given_back;
+    Micros quiet_at = has_given_back ? TIME_NEVER : clock_monotonic() + MEMORY_QUIET_TIME;
+    struct timespec until = time_to_timespec(MIN(quiet_at, deadline));
+    bool timed_out = pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until) == ETIMEDOUT;
+    has_given_back = timed_out && quiet_at < deadline;
+    if (has_given_back) {
+        pthread_mutex_unlock(lock);
+        memory_give_back();
+        pthread_mutex_lock(lock);
+    }
 }
 
 size_t thread_core_count(void)

@@ -7,7 +7,8 @@
 
 /* The thread takes no signals. Its name, at most 15 bytes, shows in top and in profiles. */
 pthread_t thread_start(const char *name, void *(*run)(void *arg), void *arg);
-/* Returns when signalled, or at the monotonic deadline, which may be TIME_NEVER. */
+/* Returns when signalled, at the monotonic deadline (which may be TIME_NEVER), or for no reason. A
+ * thread that waits long gives its free memory back. */
 void thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, Micros deadline);
 size_t thread_core_count(void); /* The cores that this process may run on. */
 

@@ -8,6 +8,7 @@
  * store is back. */
 #define PROBE_INTERVAL SECONDS(1)
 #define STALL_LIMIT SECONDS(10)
+#define REST_AFTER SECONDS(7) /* The work that follows the last batch has been done by then. */
 
 struct Committer {
     CommitterOptions options;
@@ -76,13 +77,29 @@ static void write_batch(Committer *committer, List batch)
     answer(batch, committed);
 }
 
+/* Called with the lock. False if the deadline came first. */
+static bool wait_for_work(Committer *committer, Micros deadline)
+{
+    while (committer->queue.count == 0 && !committer->wants_probe && !committer->stopping) {
+        if (clock_monotonic() >= deadline)
+            return false;
+        thread_wait_until(&committer->has_work, &committer->lock, deadline);
+    }
+    return true;
+}
+
 /* False when it is time to stop. At the deadline the batch may be empty. */
 static bool wait_for_batch(Committer *committer, Micros deadline, List *batch)
 {
+    const CommitterOptions *options = &committer->options;
+    Micros rest_at = clock_monotonic() + REST_AFTER;
     pthread_mutex_lock(&committer->lock);
-    while (committer->queue.count == 0 && !committer->wants_probe && !committer->stopping &&
-           clock_monotonic() < deadline)
-        thread_wait_until(&committer->has_work, &committer->lock, deadline);
+    if (options->rest && rest_at < deadline && !wait_for_work(committer, rest_at)) {
+        pthread_mutex_unlock(&committer->lock);
+        options->rest(options->context);
+        pthread_mutex_lock(&committer->lock);
+    }
+    wait_for_work(committer, deadline);
     committer->wants_probe = false;
     *batch = list_take(&committer->queue);
     bool go_on = batch->count > 0 || !committer->stopping;

@@ -15,6 +15,7 @@ typedef struct {
     /* Runs once a batch has been answered. Returns the monotonic time by which it wants another,
      * even an empty one, or TIME_NEVER. */
     Micros (*follow_up)(void *context);
+    void (*rest)(void *context); /* Runs once, when batches have stopped coming. May be NULL. */
     void *context;
 } CommitterOptions;
 

@@ -138,7 +138,7 @@ static Micros next_renewal(void *arg)
 
 CommitterOptions owner_as_committer(Owner *owner)
 {
-    return (CommitterOptions){commit, next_renewal, owner};
+    return (CommitterOptions){.commit = commit, .follow_up = next_renewal, .context = owner};
 }
 
 void owners_adopt_expired(Db *db, Adoption *adoption)

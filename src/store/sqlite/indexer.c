@@ -56,9 +56,11 @@ static const char layout[] =
     "CREATE TABLE attempts_by_destination (destination_id, tenant_id, time, seq,"
     "  PRIMARY KEY (destination_id, tenant_id, time, seq)) WITHOUT ROWID;" UNINDEX_LAYOUT;
 
-static const char staging[] =
-    "CREATE TEMP TABLE new_events (seq, id, tenant_id, time, taken_at, matched_ids);"
-    "CREATE TEMP TABLE new_attempts (seq, event, id, tenant_id, destination_id, time);";
+static const char empty_staging[] =
+    "CREATE TEMP TABLE IF NOT EXISTS new_events (seq, id, tenant_id, time, taken_at, matched_ids);"
+    "CREATE TEMP TABLE IF NOT EXISTS new_attempts"
+    "  (seq, event, id, tenant_id, destination_id, time);"
+    "DELETE FROM new_events; DELETE FROM new_attempts";
 
 static const char fill_from_staging[] =
     "INSERT INTO events_by_id SELECT id, tenant_id, seq, taken_at FROM new_events ORDER BY 1;"
@@ -78,7 +80,7 @@ static bool stage(Db *db, Seq after, Seq last, Error *err)
 {
     SqlArgs range = ARGS(SQL_INT(after), SQL_INT(last));
     db_begin(db, TIME_NEVER);
-    sqlite_run_script(db, "DELETE FROM new_events; DELETE FROM new_attempts");
+    sqlite_run_script(db, empty_staging);
     db_run(db,
            "INSERT INTO new_events SELECT seq, id, tenant_id, time,"
            " iif(matched_ids = '[]', NULL, accepted_at), matched_ids"
@@ -125,6 +127,16 @@ static bool index_batch(Indexer *indexer, Seq committed, Error *err)
     return ok;
 }
 
+/* The staging tables keep their pages until the temporary database is closed, as this does. */
+static bool free_caches(Indexer *indexer, Error *err)
+{
+    Db *db = indexer_borrow(indexer);
+    bool ok = sqlite_configure(db, "PRAGMA temp_store = DEFAULT; PRAGMA temp_store = MEMORY", err);
+    sqlite3_db_release_memory(sqlite_handle(db));
+    indexer_give_back(indexer);
+    return ok;
+}
+
 static Seq tail_length(const Indexer *indexer)
 {
     return indexer->committed - indexer->watermark;
@@ -134,7 +146,7 @@ static Seq tail_length(const Indexer *indexer)
 static bool wait_for_batch(Indexer *indexer)
 {
     while (!indexer->stopping && tail_length(indexer) == 0)
-        pthread_cond_wait(&indexer->has_work, &indexer->lock);
+        thread_wait_until(&indexer->has_work, &indexer->lock, TIME_NEVER);
 
     bool is_failing = indexer->failure.kind != ERR_NONE;
     Micros deadline = clock_monotonic() + (is_failing ? SECONDS(1) : PATIENCE);
@@ -156,7 +168,9 @@ static void *run(void *arg)
         pthread_mutex_unlock(&indexer->lock);
 
         Error err = {0};
-        if (!index_batch(indexer, committed, &err) && !was_failing)
+        bool is_busy = committed - indexer->watermark >= BATCH_ROWS;
+        bool ok = index_batch(indexer, committed, &err) && (is_busy || free_caches(indexer, &err));
+        if (!ok && !was_failing)
             log_error("cannot write the indexes", LOG_TEXT("error", err.message));
 
         pthread_mutex_lock(&indexer->lock);
@@ -175,8 +189,7 @@ static bool open_index(Indexer *indexer, StorePaths paths, Error *err)
         return false;
     Db *db = indexer->db;
     scrub_install(db);
-    if (!sqlite_configure(db, settings, err) || !sqlite_configure(db, staging, err) ||
-        !sqlite_attach(db, paths.store, "history", err))
+    if (!sqlite_configure(db, settings, err) || !sqlite_attach(db, paths.store, "history", err))
         return false;
 
     db_begin(db, TIME_NEVER);

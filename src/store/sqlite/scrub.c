@@ -43,8 +43,7 @@ static int write_page(sqlite3_file *file, const void *data, int size, sqlite3_in
 
 void scrub_install(Db *db)
 {
-    sqlite3_file *file;
-    sqlite3_file_control(sqlite_handle(db), "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    sqlite3_file *file = sqlite_main_file(db);
     if (!plain) {
         plain = file->pMethods;
         scrubbing = *plain;

@@ -7,5 +7,5 @@
 
 #include "store/sqlite/sqlite_db.h"
 
-/* Call it while the store is being opened, on the connection that checkpoints the file. */
+/* Call it while the store is being opened, on each connection that checkpoints the file. */
 void scrub_install(Db *db);

@@ -212,6 +212,13 @@ sqlite3 *sqlite_handle(Db *db)
     return self_of(db)->handle;
 }
 
+sqlite3_file *sqlite_main_file(Db *db)
+{
+    sqlite3_file *file;
+    sqlite3_file_control(sqlite_handle(db), "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    return file;
+}
+
 bool sqlite_configure(Db *db, const char *script, Error *err)
 {
     return sqlite3_exec(sqlite_handle(db), script, NULL, NULL, NULL) == SQLITE_OK ||

@@ -11,6 +11,7 @@ MUST_USE bool sqlite_open(const char *path, DbAccess access, Db **out, Error *er
 /* For a brief look at a file, by its absolute path, that leaves no trace beside it. */
 MUST_USE bool sqlite_open_to_look(const char *path, Db **out, Error *err);
 sqlite3 *sqlite_handle(Db *db);
+sqlite3_file *sqlite_main_file(Db *db);
 /* Outside a transaction: runs pragmas and the like. */
 MUST_USE bool sqlite_configure(Db *db, const char *script, Error *err);
 /* Outside a transaction: adds another file, read-only, under that name. */

@@ -53,12 +53,25 @@ void taken_ids_close(TakenIds *ids)
     free(ids);
 }
 
-void taken_ids_begin(TakenIds *ids, Seq watermark)
+static void forget_indexed(TakenIds *ids, Seq watermark)
 {
-    /* The index is read only after this, so it is sure to have what is forgotten here. */
     RecentId *oldest;
     while ((oldest = LIST_ITEM(ids->by_seq.first, RecentId, link)) && oldest->seq <= watermark)
         forget(ids, oldest);
+}
+
+void taken_ids_rest(TakenIds *ids, Seq watermark)
+{
+    forget_indexed(ids, watermark);
+    if (ids->by_key.count == 0)
+        map_free(&ids->by_key, NULL);
+    sqlite3_db_release_memory(sqlite_handle(ids->index));
+}
+
+void taken_ids_begin(TakenIds *ids, Seq watermark)
+{
+    /* The index is read only after this, so it is sure to have what is forgotten here. */
+    forget_indexed(ids, watermark);
     db_begin(ids->index, TIME_NEVER);
 }
 

@@ -16,6 +16,7 @@ void taken_ids_close(TakenIds *ids); /* NULL is fine. */
 void taken_ids_begin(TakenIds *ids, Seq watermark);
 MUST_USE bool taken_ids_end(TakenIds *ids, Error *err);
 void taken_ids_roll_back(TakenIds *ids, Seq last_committed);
+void taken_ids_rest(TakenIds *ids, Seq watermark); /* Between batches: frees what it can. */
 
 bool taken_ids_has(TakenIds *ids, const Event *event, Micros since);
 void taken_ids_add(TakenIds *ids, const Event *event); /* It must have its seq. */

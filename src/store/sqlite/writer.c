@@ -1,19 +1,15 @@
 #include "store/sqlite/writer.h"
 
+#include "store/sqlite/checkpointer.h"
 #include "store/sqlite/deliveries.h"
 #include "store/sqlite/taken_ids.h"
-
-#define CHECKPOINT_PAGES 384 /* Publishers wait while one runs, so each is kept to 3 MiB. */
-#define OVERGROWN_LOG_PAGES (8 * CHECKPOINT_PAGES)
-#define READER_GRACE_MS 5
 
 struct Writer {
     Db *db;
     Indexer *indexer;
+    Checkpointer *checkpointer;
     TakenIds *taken_ids;
     Seq last_seq;
-    int log_pages;     /* In the write-ahead log after the last commit. */
-    int checkpoint_at; /* The size at which to try next. */
     atomic_bool must_empty_log;
 };
 
@@ -98,33 +94,21 @@ static bool commit(void *arg, const List *batch, Error *err)
     return true;
 }
 
-static int note_log_size(void *arg, sqlite3 *handle, const char *name, int pages)
+static Micros checkpoint(void *arg)
 {
-    (void)handle, (void)name;
     Writer *writer = arg;
-    if (pages < writer->log_pages)
-        writer->checkpoint_at = CHECKPOINT_PAGES;
-    writer->log_pages = pages;
-    return SQLITE_OK;
+    if (writer->must_empty_log && checkpointer_empty_log(writer->checkpointer))
+        writer->must_empty_log = false;
+    else
+        checkpointer_follow_batch(writer->checkpointer);
+    return TIME_NEVER;
 }
 
-/* Done here rather than by SQLite within COMMIT, so that the batch's answers go out first. It must
- * be this connection: before SQLite 3.51.3, a checkpoint from another can lose commits. */
-static Micros checkpoint_if_due(void *arg)
+static void rest(void *arg)
 {
     Writer *writer = arg;
-    if (writer->must_empty_log && sqlite_empty_log(writer->db, &(Error){0})) {
-        writer->must_empty_log = false;
-        writer->log_pages = 0;
-        writer->checkpoint_at = CHECKPOINT_PAGES;
-    } else if (writer->log_pages >= writer->checkpoint_at) {
-        /* The log starts over only at a moment with no reader, which may never come unasked. */
-        int mode = writer->log_pages < OVERGROWN_LOG_PAGES ? SQLITE_CHECKPOINT_PASSIVE
-                                                           : SQLITE_CHECKPOINT_RESTART;
-        sqlite3_wal_checkpoint_v2(sqlite_handle(writer->db), "main", mode, NULL, NULL);
-        writer->checkpoint_at = writer->log_pages + CHECKPOINT_PAGES;
-    }
-    return TIME_NEVER;
+    taken_ids_rest(writer->taken_ids, indexer_watermark(writer->indexer));
+    sqlite3_db_release_memory(sqlite_handle(writer->db));
 }
 
 static void write_nothing(Db *db, void *arg)
@@ -147,25 +131,21 @@ bool writer_empty_log(Writer *writer, Committer *committer, Error *err)
 bool writer_open(Db *db, Indexer *indexer, const char *index_path, Writer **out, Error *err)
 {
     Writer *writer = *out = NEW(Writer);
-    *writer = (Writer){.db = db,
-                       .indexer = indexer,
-                       .last_seq = indexer_watermark(indexer),
-                       .checkpoint_at = CHECKPOINT_PAGES};
-    sqlite3_wal_hook(sqlite_handle(db), note_log_size, writer);
-    sqlite3_busy_timeout(sqlite_handle(db), READER_GRACE_MS);
-    return taken_ids_open(index_path, &writer->taken_ids, err);
+    *writer = (Writer){.db = db, .indexer = indexer, .last_seq = indexer_watermark(indexer)};
+    return checkpointer_open(db, &writer->checkpointer, err) &&
+           taken_ids_open(index_path, &writer->taken_ids, err);
 }
 
 void writer_free(Writer *writer)
 {
     if (!writer)
         return;
-    sqlite3_wal_hook(sqlite_handle(writer->db), NULL, NULL);
+    checkpointer_free(writer->checkpointer);
     taken_ids_close(writer->taken_ids);
     free(writer);
 }
 
 CommitterOptions writer_as_committer(Writer *writer)
 {
-    return (CommitterOptions){commit, checkpoint_if_due, writer};
+    return (CommitterOptions){commit, checkpoint, rest, writer};
 }
