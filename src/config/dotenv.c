@@ -154,7 +154,8 @@ static bool read_value(Parser *parser, Assignment *given, Error *err)
     const char *end = line.ptr;
     while (end < parser->at && !(*end == '#' && strchr(BLANKS, end[-1])))
         end++;
-    return expand(parser, str_trim((Str){line.ptr, end - line.ptr}), false, given, err);
+    Str raw = str_trim((Str){line.ptr, end - line.ptr});
+    return text_check_quotes(raw, err) && expand(parser, raw, false, given, err);
 }
 
 /* Takes the name and the = or : after it. Empty if the line does not start that way. */

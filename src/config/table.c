@@ -116,8 +116,8 @@ const Setting setting_table[] = {
      .one_line = true, .help = "The address of the public port."},
     {"PUBLIC_PORT", "public_port", AT(public_port), .fallback = "", .max = 65535,
      .empty_is_off = true,
-     .help = "A [second port](console.md#the-public-port), with only the portal and what a "
-             "tenant's token may call. 0 picks any free one."},
+     .help = "A second port, with only the portal and what a tenant's token may call. 0 picks any "
+             "free one."},
     {"PORTAL_PUBLIC_URL", "portal.public_url", AT(portal_public_url), .trim = true,
      .one_line = true, .check = check_public_url,
      .help = "Where tenants reach this server; portal links start with it."},
@@ -263,7 +263,7 @@ const Setting setting_table[] = {
     {PORTAL_TEXT("FAVICON_URL", "favicon_url", favicon_url), .check = check_favicon_url,
      .help = "The icon of the browser's tab."},
     {PORTAL_TEXT("BRAND_COLOR", "brand_color", brand_color), .check = check_brand_color,
-     .help = "The colour of buttons and links, such as `#6122e7`."},
+     .help = "The colour of buttons and links, such as `#6122e7`. In YAML, put it in quotes."},
     {"PORTAL_FORCE_THEME", "portal.force_theme", AT(portal.force_theme), .fallback = "none",
      .choices = themes, .help = "Overrides the link's theme and the visitor's choice."},
     {PORTAL_TEXT("REFERER_URL", "referer_url", referer_url), .check = check_referer_url,
@@ -371,7 +371,7 @@ const Setting setting_table[] = {
      .fallback = "false", .help = "Follows redirects. Otherwise a 3xx answer is a failed attempt."},
     {WEBHOOK("MAX_RESPONSE_BODY_BYTES", "max_response_body_bytes"),
      IN_WEBHOOK(max_response_body_bytes), .fallback = "131072", .max = LARGEST_BODY,
-     .help = "A longer answer is not stored with its attempt. 0 turns this limit off."},
+     .help = "A longer answer is not stored with its attempt. 0 means 64 MiB."},
     {WEBHOOK("PROXY_URL", "proxy_url"), IN_WEBHOOK(proxy_url), .trim = true,
      .mask = MASK_URL_PASSWORD,
      .help = "A forward proxy for webhooks only. Overrides `DESTINATIONS_PROXY_URL`."},

@@ -51,3 +51,12 @@ bool text_file_read(Arena *arena, const char *path, Str *text, Error *err)
     *text = utf8_skip_bom(bytes);
     return true;
 }
+
+bool text_check_quotes(Str unquoted, Error *err)
+{
+    if (str_starts_with(unquoted, STR("\u201c")) || str_starts_with(unquoted, STR("\u2018")))
+        return fail(err, ERR_INVALID,
+                    "its value starts with a curly quote; use plain quotes in its place or, to "
+                    "keep it, around it");
+    return true;
+}

@@ -209,6 +209,15 @@ static bool parse_text_map(Arena *arena, const Assignment *given, StrMap *out, E
     return true;
 }
 
+/* Split at its commas, ["a","b"] would be two items that each keep a bracket and their quotes. */
+static bool check_no_brackets(Str text, Error *err)
+{
+    text = str_trim(text);
+    if (str_starts_with(text, STR("[")) && str_ends_with(text, STR("]")))
+        return fail(err, ERR_INVALID, "must be written as a,b with no brackets");
+    return true;
+}
+
 static bool check_shape(SettingType type, Shape shape, Error *err)
 {
     if (shape == SHAPE_TEXT)
@@ -236,9 +245,9 @@ static bool parse(Settings *settings, const Assignment *given, Error *err)
     case TYPE_CHOICE:
         return parse_word(arena, setting, setting->choices, given->text, member, err);
     case TYPE_TEXT_LIST:
-        return parse_text_list(arena, given, member, err);
+        return check_no_brackets(given->text, err) && parse_text_list(arena, given, member, err);
     case TYPE_INT_LIST:
-        return parse_int_list(arena, given, member, err);
+        return check_no_brackets(given->text, err) && parse_int_list(arena, given, member, err);
     case TYPE_TEXT_MAP:
         return parse_text_map(arena, given, member, err);
     case TYPE_TURN_OFF:

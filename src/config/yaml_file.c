@@ -87,10 +87,14 @@ static Str scalar_text(const yaml_node_t *node)
     return (Str){(const char *)node->data.scalar.value, node->data.scalar.length};
 }
 
+static bool is_unquoted(const yaml_node_t *node)
+{
+    return node->type == YAML_SCALAR_NODE && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+}
+
 static bool is_plain(const yaml_node_t *node, Str word)
 {
-    return node->type == YAML_SCALAR_NODE && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-           str_eq_fold(scalar_text(node), word);
+    return is_unquoted(node) && str_eq_fold(scalar_text(node), word);
 }
 
 static bool is_null(const yaml_node_t *node)
@@ -123,6 +127,8 @@ static bool visit(Reader *reader, int index, const yaml_node_t **node, Error *er
         reader->visits += scalar_text(*node).len / BYTES_PER_VISIT;
     if (reader->visits > 2 * MAX_NODES)
         return fail_at(reader, (*node)->start_mark, "aliases expand to too many values", err);
+    if (is_unquoted(*node) && !text_check_quotes(scalar_text(*node), err))
+        return fail_within(err, "%s:%zu", reader->path, (*node)->start_mark.line + 1);
     return true;
 }
 

@@ -66,3 +66,28 @@ def test_it_gives_the_settings_that_a_clean_one_would(unstarted_server, name, te
 def test_one_that_cannot_work_is_refused_with_its_line_and_cause(unstarted_server, text, complaint):
     (unstarted_server.directory / ".outpost.yaml").write_text(text)
     assert re.search(complaint, unstarted_server.refusal())
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "complaint"),
+    [
+        (".env", "TOPICS=\u201ca,b\u201d", "curly quote"),
+        (".env", "API_JWT_SECRET=\u2018secret\u2019", "curly quote"),
+        (".postern.yaml", "topics: [\u201ca\u201d]", "curly quote"),
+        (".env", 'TOPICS=["a","b"]', "no brackets"),
+        (".env", "RETRY_SCHEDULE=[5, 60]", "no brackets"),
+    ],
+)
+def test_punctuation_does_not_slip_into_a_value(unstarted_server, name, line, complaint):
+    (unstarted_server.directory / name).write_bytes(line.encode())
+    assert re.search(f"{name}:1: .*{complaint}", unstarted_server.refusal(RETRY_SCHEDULE=None))
+
+
+@pytest.mark.parametrize(
+    ("name", "form"), [(".env", 'TOPICS="{}"'), (".postern.yaml", 'topics: "{}"')]
+)
+def test_plain_quotes_keep_curly_ones(unstarted_server, name, form):
+    topic = "\u201ca\u201d"
+    (unstarted_server.directory / name).write_bytes(form.format(topic).encode())
+    unstarted_server.start()
+    assert unstarted_server.api.get("/topics").expect(200) == [topic]
