@@ -4,6 +4,9 @@
 
 /* Proton takes any amount. Past this, messages wait with their owner, where they can time out. */
 #define MAX_UNWRITTEN_BYTES MIB(1)
+/* One is usual. A frame of a few bytes can answer every message in flight, and Proton copies it to
+ * each, so a peer that could repeat it would keep the loop from all its other work. */
+#define ANSWERS_PER_MESSAGE 4
 
 void bus_link_open(BusLink *link, pn_session_t *session, BusLinkOptions options)
 {
@@ -56,6 +59,9 @@ pn_delivery_t *bus_link_send(BusLink *link, Str message)
     pn_delivery_t *delivery = must(pn_delivery(link->proton, tag));
     pn_link_send(link->proton, message.ptr, message.len);
     pn_link_advance(link->proton);
+    size_t unsettled = (size_t)pn_link_unsettled(link->proton);
+    link->answers_left =
+        MIN(link->answers_left + ANSWERS_PER_MESSAGE, ANSWERS_PER_MESSAGE * unsettled);
     return delivery;
 }
 
@@ -101,6 +107,8 @@ static void on_delivery(BusLink *link, pn_delivery_t *delivery, BusFailure *fail
 {
     if (pn_delivery_readable(delivery))
         on_transfer(link, delivery, failure);
+    else if (pn_link_is_sender(link->proton) && link->answers_left-- == 0)
+        *failure = bus_failure(HTTP_PROTOCOL_ERROR, "the server answered a message over and over");
     else if (link->handlers->answered)
         link->handlers->answered(link, delivery);
 }

@@ -25,6 +25,7 @@ struct BusLink {
     const BusLinkHandlers *handlers;
     size_t max_message_bytes; /* Of those that it receives. */
     size_t granted;           /* Unused credit. A peer can alter Proton's own count. */
+    size_t answers_left;      /* How many more the peer may give, about what has been sent. */
     Buf arriving;
     uint64_t last_tag;
 };

@@ -1,6 +1,7 @@
 """The azure_servicebus destination, read back with Microsoft's client."""
 
 import json
+import re
 import socket
 import struct
 import threading
@@ -244,6 +245,23 @@ BEGUN = LOGGED_IN + frame(0x10, NAME) + frame(0x11, NULL, ZERO, ZERO, ZERO)
 BILLIONS_OF_NULLS = b"\xf0\0\0\0\x05\xff\xff\xff\xff\x40"
 
 
+def cause_against(tenant, talk):
+    """Why an attempt fails at a server that does that with the connection, and then ends it."""
+
+    def serve():
+        with listener.accept()[0] as connection, suppress(OSError):
+            talk(connection)
+            connection.shutdown(socket.SHUT_WR)
+            while connection.recv(4096):
+                pass
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(PATIENCE_SECONDS)
+        threading.Thread(target=serve, daemon=True).start()
+        text = emulator_string(listener.getsockname()[1], SENDER)
+        return cause_of_failure(add_named(tenant, "orders", text))
+
+
 @pytest.mark.parametrize(
     ("script", "words"),
     [
@@ -258,17 +276,30 @@ BILLIONS_OF_NULLS = b"\xf0\0\0\0\x05\xff\xff\xff\xff\x40"
     ids=["http", "cut", "array", "link", "flow", "end", "close"],
 )
 def test_a_broken_server_fails_the_attempt(tenant, script, words):
-    def serve():
-        with listener.accept()[0] as connection, suppress(OSError):
-            connection.sendall(script)
-            connection.shutdown(socket.SHUT_WR)
-            while connection.recv(4096):
-                pass
+    assert words in cause_against(tenant, lambda connection: connection.sendall(script))
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.settimeout(PATIENCE_SECONDS)
-        threading.Thread(target=serve, daemon=True).start()
-        destination = add_named(
-            tenant, "orders", emulator_string(listener.getsockname()[1], SENDER)
+
+def read_until(connection, pattern):
+    heard = b""
+    while not (found := re.search(pattern, heard, re.DOTALL)):
+        heard += connection.recv(4096) or pytest.fail("it hung up")
+    return found
+
+
+def test_a_server_cannot_answer_one_message_over_and_over(tenant):
+    """Each answer may cover every message in flight, so a few bytes would buy a lot of work."""
+    many, our_channel, target = b"\x52\x64", b"\x60\0\0", b"\0\x53\x29\xc0\x04\x01" + NAME
+    received = frame(0x15, TRUE, ZERO, many, FALSE, b"\0\x53\x23\xc0\x03\x02" + ZERO + b"\x44")
+
+    def talk(connection):
+        connection.sendall(LOGGED_IN + frame(0x10, NAME))
+        link = read_until(connection, rb"\x53\x12.*?(\xa1\x24.{36})")[1]
+        connection.sendall(
+            frame(0x11, our_channel, ZERO, many, many)
+            + frame(0x12, link, ZERO, TRUE, NULL, NULL, NULL, target)
+            + frame(0x13, ZERO, many, ZERO, many, ZERO, ZERO, many)
         )
-        assert words in cause_of_failure(destination)
+        read_until(connection, b"event-id")
+        connection.sendall(received * 100)
+
+    assert "over and over" in cause_against(tenant, talk)
