@@ -1,5 +1,7 @@
 #include "tls.h"
 
+#include "net/tls_trust.h"
+
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
@@ -21,10 +23,16 @@ static SSL_CTX *verifying_context(void)
     return context;
 }
 
-static void load_system_context(void)
+static void create_system_context(void)
 {
     system_context = verifying_context();
-    SSL_CTX_set_default_verify_paths(system_context);
+}
+
+static SSL_CTX *the_system_context(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_system_context);
+    return system_context;
 }
 
 /* Empties OpenSSL's queue of errors, which others on this thread would take for their own. */
@@ -40,10 +48,8 @@ static const char *take_reason(void)
 bool tls_context_new(const char *ca_file, SSL_CTX **context, Failure *failure)
 {
     if (!ca_file) {
-        static pthread_once_t once = PTHREAD_ONCE_INIT;
-        pthread_once(&once, load_system_context);
-        SSL_CTX_up_ref(system_context);
-        *context = system_context;
+        *context = the_system_context();
+        SSL_CTX_up_ref(*context);
         return true;
     }
     *context = verifying_context();
@@ -55,6 +61,9 @@ bool tls_context_new(const char *ca_file, SSL_CTX **context, Failure *failure)
 SSL *tls_new(SSL_CTX *context, const char *host)
 {
     SSL *tls = must(SSL_new(context));
+    /* Asked for each connection, in case there was no descriptor to read it with before. */
+    if (context == the_system_context())
+        SSL_set1_verify_cert_store(tls, tls_trust_store());
     SSL_set_bio(tls, must(BIO_new(BIO_s_mem())), must(BIO_new(BIO_s_mem())));
     SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     X509_VERIFY_PARAM *expected = SSL_get0_param(tls);

@@ -1,7 +1,8 @@
 #include "net/blocking_http.h"
 
+#include <pthread.h>
+
 struct BlockingHttp {
-    Loop *loop;
     HttpClientOptions options;
     HttpClient *client;
 };
@@ -12,17 +13,37 @@ typedef struct {
     Waiter answered;
 } Errand;
 
+static Loop *loop;
+
+static void stop_loop(void)
+{
+    loop_stop(loop);
+}
+
+static void start_loop(void)
+{
+    loop = loop_start("http");
+    atexit(stop_loop);
+}
+
+void blocking_http_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_loop);
+}
+
 static void open_client(void *arg)
 {
     BlockingHttp *http = arg;
-    http->client = http_client_new(http->loop, http->options);
+    http->client = http_client_new(loop, http->options);
 }
 
 BlockingHttp *blocking_http_new(HttpClientOptions options)
 {
+    blocking_http_prepare();
     BlockingHttp *http = NEW(BlockingHttp);
-    *http = (BlockingHttp){.loop = loop_start("http"), .options = options};
-    loop_call(http->loop, open_client, http);
+    http->options = options;
+    loop_call(loop, open_client, http);
     return http;
 }
 
@@ -35,8 +56,7 @@ void blocking_http_free(BlockingHttp *http)
 {
     if (!http)
         return;
-    loop_call(http->loop, close_client, http->client);
-    loop_stop(http->loop);
+    loop_call(loop, close_client, http->client);
     free(http);
 }
 
@@ -56,7 +76,7 @@ HttpResponse blocking_http_send(BlockingHttp *http, HttpCall call)
     Errand errand = {.http = http, .call = call};
     errand.call.op.resume = on_answer;
     waiter_op(&errand.answered);
-    loop_call(http->loop, start, &errand);
+    loop_call(loop, start, &errand);
     waiter_wait(&errand.answered);
     return errand.call.response;
 }

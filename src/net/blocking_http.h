@@ -1,10 +1,13 @@
-/* blocking_http.h: an HttpClient on a loop of its own, for a thread that may wait.
+/* blocking_http.h: an HttpClient for a thread that may wait. All of them share one loop.
  * Threads: any, but not a loop's. */
 #pragma once
 
 #include "net/http_client.h"
 
 typedef struct BlockingHttp BlockingHttp;
+
+/* Starts that loop ahead of its first use. A server must: with no descriptor left, it aborts. */
+void blocking_http_prepare(void);
 
 BlockingHttp *blocking_http_new(HttpClientOptions options);
 void blocking_http_free(BlockingHttp *http);                        /* NULL is fine. */

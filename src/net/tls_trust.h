@@ -4,5 +4,6 @@
 
 #include <openssl/x509_vfy.h>
 
-X509_STORE *tls_trust_store(void); /* Borrowed. Reads files the first time. */
-void tls_trust_unload(void);       /* When no connection is left, and none will be made. */
+/* Borrowed, and always the same. Each call tries to read the file, until one has. */
+X509_STORE *tls_trust_store(void);
+void tls_trust_unload(void); /* When no connection is left, and none will be made. */

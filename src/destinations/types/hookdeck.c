@@ -78,6 +78,13 @@ static bool read_source_id(Arena *arena, Str token, Str *id, Error *err)
     return ok || fail_rule(err, "credentials", KEY_TOKEN, "invalid_token_format");
 }
 
+static bool setup(TypeContext *context, Arena *arena, Error *err)
+{
+    (void)context, (void)arena, (void)err;
+    blocking_http_prepare();
+    return true;
+}
+
 static HttpResponse ask_about_source(const OutboundRules *rules, Arena *arena, Str id, Str token)
 {
     BlockingHttp *http = blocking_http_new((HttpClientOptions){
@@ -280,6 +287,7 @@ const DestinationType hookdeck_type = {
     .config_fields = config_fields,
     .credential_fields = credential_fields,
     .description = &description,
+    .setup = setup,
     .configure = configure,
     .view = complete_view,
     .open = open_sender,
