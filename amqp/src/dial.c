@@ -68,20 +68,14 @@ static bool is_allowed(Dial *dial, const struct sockaddr *address)
 
 static bool begin_connect(Dial *dial, const struct addrinfo *candidate)
 {
-    union {
-        struct sockaddr any;
-        struct sockaddr_in v4;
-        struct sockaddr_in6 v6;
-    } address;
-    memcpy(&address, candidate->ai_addr, candidate->ai_addrlen);
-    *(candidate->ai_family == AF_INET ? &address.v4.sin_port : &address.v6.sin6_port) =
-        htons(dial->settings->port);
-    if (!is_allowed(dial, &address.any))
+    struct sockaddr_storage storage = lookup_with_port(candidate, dial->settings->port);
+    const struct sockaddr *address = (const struct sockaddr *)&storage;
+    if (!is_allowed(dial, address))
         return false;
 
     dial->socket = socket(candidate->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (dial->socket < 0 ||
-        (connect(dial->socket, &address.any, candidate->ai_addrlen) != 0 && errno != EINPROGRESS)) {
+        (connect(dial->socket, address, candidate->ai_addrlen) != 0 && errno != EINPROGRESS)) {
         note_error(dial, errno);
         return false;
     }
@@ -107,10 +101,7 @@ static void on_lookup_ended(evutil_socket_t descriptor, short what, void *arg)
     Dial *dial = arg;
     dial->untried = lookup_addresses(dial->lookup);
     if (!dial->untried)
-        failure_set(&dial->failure, POSTERN_AMQP_DISCONNECTED, "%s",
-                    lookup_state(dial->lookup) == LOOKUP_NOT_FOUND
-                        ? "the host name does not resolve"
-                        : "no descriptor or thread is left for looking up the host name");
+        failure_set(&dial->failure, POSTERN_AMQP_DISCONNECTED, "%s", lookup_problem(dial->lookup));
     try_next_address(dial);
 }
 

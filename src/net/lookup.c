@@ -1,6 +1,7 @@
 #include "net/lookup.h"
 
 #include <errno.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
@@ -26,7 +27,8 @@ bool lookup_is_localhost(Str host)
     return str_eq(host, STR("localhost")) || str_ends_with(host, STR(".localhost"));
 }
 
-bool lookup_has_descriptors(void)
+/* A resolver that cannot open a socket may report just that the name is unknown. */
+static bool has_descriptors(void)
 {
     int opened[DESCRIPTORS_PER_LOOKUP];
     size_t count = 0;
@@ -50,7 +52,7 @@ static void *run_lookup(void *arg)
     errno = 0;
     if (resolve(lookup->host, 0, &lookup->addresses) == 0)
         lookup->state = LOOKUP_FOUND;
-    else if (errno == EMFILE || errno == ENFILE || !lookup_has_descriptors())
+    else if (errno == EMFILE || errno == ENFILE || !has_descriptors())
         lookup->state = LOOKUP_NO_RESOURCES;
     else
         lookup->state = LOOKUP_NOT_FOUND;
@@ -117,4 +119,23 @@ int lookup_descriptor(const Lookup *lookup)
 const struct addrinfo *lookup_addresses(const Lookup *lookup)
 {
     return lookup->state == LOOKUP_FOUND ? lookup->addresses : NULL;
+}
+
+const char *lookup_problem(const Lookup *lookup)
+{
+    return lookup->state == LOOKUP_NOT_FOUND
+               ? "the host name does not resolve"
+               : "no descriptor or thread is left for looking up the host name";
+}
+
+struct sockaddr_storage lookup_with_port(const struct addrinfo *address, int port)
+{
+    union {
+        struct sockaddr_storage any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } out = {0};
+    memcpy(&out, address->ai_addr, address->ai_addrlen);
+    *(address->ai_family == AF_INET ? &out.v4.sin_port : &out.v6.sin6_port) = htons((uint16_t)port);
+    return out.any;
 }

@@ -23,9 +23,9 @@ void lookup_free(Lookup *lookup); /* In any state. NULL is fine. */
 LookupState lookup_state(const Lookup *lookup);
 int lookup_descriptor(const Lookup *lookup); /* Of one that was pending: readable when it ends. */
 const struct addrinfo *lookup_addresses(const Lookup *lookup); /* NULL unless found. */
+const char *lookup_problem(const Lookup *lookup); /* Of one that has ended without any. */
+/* One of those addresses with a port, for connect(). */
+struct sockaddr_storage lookup_with_port(const struct addrinfo *address, int port);
 
 /* "localhost" and all names under it, in lower case. They mean loopback, whatever DNS says. */
 bool lookup_is_localhost(Str host);
-/* A resolver that cannot open a socket may report just that the name is unknown. This tells whether
- * the few descriptors that a lookup takes are to be had at the moment. */
-bool lookup_has_descriptors(void);

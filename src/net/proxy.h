@@ -27,5 +27,5 @@ MUST_USE bool proxy_rules_new(Arena *arena, Str urls, const ProxyRules **out, Er
 extern const ProxyRules proxy_never;
 
 ProxyChain proxy_for(const ProxyRules *rules, const Url *target);
-ProxyChain proxy_usual(const ProxyRules *rules,
-                       bool for_https); /* For a host that is not exempt. */
+/* For a host that is not exempt. */
+ProxyChain proxy_usual(const ProxyRules *rules, bool for_https);

@@ -2,7 +2,6 @@
 
 #include "base/encoding.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
 
 #define HTTP_PREFIX STR("http://")

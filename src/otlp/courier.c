@@ -1,6 +1,6 @@
 #include "otlp/courier.h"
 
-#include "brokers/backoff.h"
+#include "base/backoff.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* target.h: where each signal goes, and how, by the OTEL_* settings. Pure. */
+/* target.h: where each signal goes, and how, by the OTEL_* settings. */
 #pragma once
 
 #include "config/settings.h"

@@ -63,7 +63,7 @@ void cluster_try_another(Cluster *cluster)
 bool cluster_parse_redirect(const Cluster *cluster, const Endpoint *from, RedisReply reply,
                             Endpoint *to)
 {
-    if (!redis_said(reply, "MOVED ") && !redis_said(reply, "ASK "))
+    if (!redis_redirects(reply))
         return false;
     /* "MOVED slot host:port", where an IPv6 host has colons and no brackets. */
     const char *host = strrchr(reply.text.ptr, ' ') + 1, *colon = strrchr(host, ':');

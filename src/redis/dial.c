@@ -1,28 +1,11 @@
 #include "redis/dial.h"
 
-#include "base/thread.h"
+#include "net/lookup.h"
 
 #include <errno.h>
-#include <netdb.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <unistd.h>
-
-typedef struct {
-    struct sockaddr_storage storage;
-    socklen_t length;
-} Address;
-
-typedef struct {
-    int status; /* Of getaddrinfo(). */
-    size_t count;
-    Address addresses[8];
-} Answer;
-
-typedef struct {
-    Endpoint endpoint;
-    int reply_to;
-} Question;
 
 Endpoint endpoint_from(Str host, int port)
 {
@@ -34,48 +17,6 @@ Endpoint endpoint_from(Str host, int port)
 bool endpoint_eq(const Endpoint *a, const Endpoint *b)
 {
     return a->port == b->port && strcmp(a->host, b->host) == 0;
-}
-
-static void *answer_question(void *arg)
-{
-    Question *question = arg;
-    char port[12];
-    snprintf(port, sizeof port, "%d", question->endpoint.port);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found = NULL;
-    Answer answer = {.status = getaddrinfo(question->endpoint.host, port, &hints, &found)};
-    for (struct addrinfo *it = found; it && answer.count < COUNT_OF(answer.addresses);
-         it = it->ai_next) {
-        Address *address = &answer.addresses[answer.count++];
-        address->length = it->ai_addrlen;
-        memcpy(&address->storage, it->ai_addr, it->ai_addrlen);
-    }
-    if (found)
-        freeaddrinfo(found);
-    int reply_to = question->reply_to;
-    free(question);
-    send(reply_to, &answer, sizeof answer, MSG_NOSIGNAL);
-    close(reply_to);
-    return NULL;
-}
-
-/* getaddrinfo() takes no deadline, so it runs on a thread that can be left behind. */
-static bool look_up(const Endpoint *endpoint, Deadline deadline, Answer *answer, Error *err)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return fail(err, ERR_UNAVAILABLE, "%s", strerror(errno));
-    Question *question = NEW(Question);
-    *question = (Question){*endpoint, ends[1]};
-    pthread_detach(thread_start("redis-lookup", answer_question, question));
-
-    *answer = (Answer){.status = EAI_AGAIN};
-    bool answered = deadline_await(deadline, ends[0], POLLIN, err);
-    if (answered)
-        recv(ends[0], answer, sizeof *answer, 0);
-    close(ends[0]);
-    if (!answered)
-        return false;
-    return answer->status == 0 || fail(err, ERR_UNAVAILABLE, "%s", gai_strerror(answer->status));
 }
 
 static void set_option(int fd, int level, int name, int value)
@@ -93,10 +34,11 @@ static void tune(int fd)
     set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, 3);
 }
 
-static bool connect_socket(int fd, const Address *address, Deadline deadline, Error *err)
+static bool connect_socket(int fd, const struct addrinfo *address, int port, Deadline deadline,
+                           Error *err)
 {
-    int problem =
-        connect(fd, (const struct sockaddr *)&address->storage, address->length) ? errno : 0;
+    struct sockaddr_storage peer = lookup_with_port(address, port);
+    int problem = connect(fd, (const struct sockaddr *)&peer, address->ai_addrlen) ? errno : 0;
     if (problem == EINPROGRESS) {
         if (!deadline_await(deadline, fd, POLLOUT, err))
             return false;
@@ -105,30 +47,51 @@ static bool connect_socket(int fd, const Address *address, Deadline deadline, Er
     return problem == 0 || fail(err, ERR_UNAVAILABLE, "%s", strerror(problem));
 }
 
-static bool dial_address(const Address *address, Deadline deadline, int *fd, Error *err)
+static bool dial_address(const struct addrinfo *address, int port, Deadline deadline, int *fd,
+                         Error *err)
 {
-    *fd = socket(address->storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    *fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (*fd < 0)
         return fail(err, ERR_UNAVAILABLE, "%s", strerror(errno));
     tune(*fd);
-    if (connect_socket(*fd, address, deadline, err))
+    if (connect_socket(*fd, address, port, deadline, err))
         return true;
     close(*fd);
     return false;
 }
 
+/* An address that swallows packets must leave time for those after it. */
+static Deadline share_of(Deadline deadline, const struct addrinfo *address)
+{
+    Micros now = clock_monotonic(), shares = 1;
+    while ((address = address->ai_next))
+        shares++;
+    deadline.at = now + (deadline.at - now) / shares;
+    return deadline;
+}
+
+static bool dial_any(const struct addrinfo *addresses, int port, Deadline deadline, int *fd,
+                     Error *err)
+{
+    for (const struct addrinfo *each = addresses; each; each = each->ai_next)
+        if (dial_address(each, port, share_of(deadline, each), fd, err))
+            return true;
+    return fail_within(err, "cannot connect");
+}
+
+static bool await_addresses(const Lookup *lookup, Deadline deadline, Error *err)
+{
+    if (lookup_state(lookup) == LOOKUP_PENDING &&
+        !deadline_await(deadline, lookup_descriptor(lookup), POLLIN, err))
+        return fail_within(err, "cannot look up the name");
+    return lookup_addresses(lookup) || fail(err, ERR_UNAVAILABLE, "%s", lookup_problem(lookup));
+}
+
 bool dial(const Endpoint *endpoint, Deadline deadline, int *fd, Error *err)
 {
-    Answer answer;
-    if (!look_up(endpoint, deadline, &answer, err))
-        return fail_within(err, "cannot look up the name");
-    for (size_t i = 0; i < answer.count; i++) {
-        /* An address that swallows packets must leave time for the others. */
-        Deadline share = deadline;
-        Micros now = clock_monotonic();
-        share.at = now + (deadline.at - now) / (Micros)(answer.count - i);
-        if (dial_address(&answer.addresses[i], share, fd, err))
-            return true;
-    }
-    return fail_within(err, "cannot connect");
+    Lookup *lookup = lookup_start(str_from(endpoint->host));
+    bool ok = await_addresses(lookup, deadline, err) &&
+              dial_any(lookup_addresses(lookup), endpoint->port, deadline, fd, err);
+    lookup_free(lookup);
+    return ok;
 }

@@ -103,11 +103,6 @@ static bool exchange(Keyspace *keyspace, const StrList *commands, size_t count, 
     return ok;
 }
 
-static bool is_redirect(RedisReply reply)
-{
-    return redis_said(reply, "MOVED ") || redis_said(reply, "ASK ");
-}
-
 bool keyspace_read_all(Keyspace *keyspace, const StrList *commands, size_t count, Arena *arena,
                        RedisReply *replies, Error *err)
 {
@@ -117,7 +112,7 @@ bool keyspace_read_all(Keyspace *keyspace, const StrList *commands, size_t count
     bool ok = exchange(keyspace, commands, count, arena, items, err) ||
               (may_have_been_closed && exchange(keyspace, commands, count, arena, items, err));
     for (size_t i = 0; ok && i < count; i++) {
-        if (is_redirect(items[i]) &&
+        if (redis_redirects(items[i]) &&
             !redis_call(keyspace->router, commands[i], arena, &items[i], err))
             return false;
         ok = items[i].kind != REPLY_ERROR || redis_fail_with(err, items[i]);

@@ -7,7 +7,7 @@ bool redis_fail_with(Error *err, RedisReply reply)
     if (redis_said(reply, "NOPERM"))
         return fail(err, ERR_FORBIDDEN, "the ACL of REDIS_USERNAME is too strict: %.*s",
                     STR_ARG(reply.text));
-    if (redis_said(reply, "MOVED ") || redis_said(reply, "ASK "))
+    if (redis_redirects(reply))
         return fail(err, ERR_INVALID, "it is part of a cluster; set REDIS_CLUSTER_ENABLED=true");
     return fail(err, ERR_UNAVAILABLE, "%.*s", STR_ARG(reply.text));
 }

@@ -29,6 +29,12 @@ static inline bool redis_said(RedisReply reply, const char *words)
     return reply.kind == REPLY_ERROR && str_starts_with(reply.text, str_from(words));
 }
 
+/* Whether it is a cluster's MOVED or ASK. */
+static inline bool redis_redirects(RedisReply reply)
+{
+    return redis_said(reply, "MOVED ") || redis_said(reply, "ASK ");
+}
+
 /* Whether it is an error about the command itself, rather than about the state of the server. A
  * server that is full says so in answer to whatever comes first. */
 static inline bool redis_objects(RedisReply reply)

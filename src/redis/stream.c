@@ -1,6 +1,7 @@
 #include "redis/stream.h"
 
-#include <arpa/inet.h>
+#include "net/ip.h"
+
 #include <errno.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -43,8 +44,7 @@ static bool await_retry(Stream *stream, Deadline deadline, Error *err)
 
 static bool is_ip_address(const char *host)
 {
-    struct in6_addr parsed;
-    return inet_pton(AF_INET, host, &parsed) == 1 || inet_pton(AF_INET6, host, &parsed) == 1;
+    return ip_parse(str_from(host), &(IpAddress){0});
 }
 
 static bool names(X509 *certificate, const char *host)

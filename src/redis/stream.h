@@ -19,6 +19,5 @@ void stream_close(Stream *stream); /* NULL is fine. */
 int stream_fd(const Stream *stream);
 
 MUST_USE bool stream_write(Stream *stream, Str bytes, Deadline deadline, Error *err);
-/* Reads at least one byte, which lasts until the next call. ERR_TIMEOUT leaves the stream usable.
- */
+/* Reads at least one byte, which lasts until the next call. ERR_TIMEOUT leaves it usable. */
 MUST_USE bool stream_read(Stream *stream, Deadline deadline, Str *bytes, Error *err);

@@ -1,7 +1,7 @@
 /* The Pub/Sub source: long pulls over REST. Pub/Sub has no reject, and a message that waits for its
  * redelivery waits there, behind its ack deadline. */
+#include "base/backoff.h"
 #include "base/encoding.h"
-#include "brokers/backoff.h"
 #include "brokers/google/acks.h"
 #include "sources/source.h"
 
@@ -33,8 +33,7 @@ typedef struct {
     size_t bytes_in_hand;
     Timer lease_tick;
 
-    Op *flushed;
-    Timer end_of_flush;
+    Flush flush;
 } PubSubSource;
 
 typedef struct {
@@ -226,11 +225,16 @@ static void settle(Source *base, QueueMessage *message, Verdict verdict)
     pull_soon(source);
 }
 
+static void end_flush_if_told(PubSubSource *source)
+{
+    if (!acks_backlog(source->acks))
+        flush_end(&source->flush);
+}
+
 static void on_acks_progress(void *arg)
 {
     PubSubSource *source = arg;
-    if (source->flushed && !acks_backlog(source->acks))
-        timer_start(&source->end_of_flush, 0);
+    end_flush_if_told(source);
     pull_soon(source);
 }
 
@@ -239,20 +243,12 @@ static void stop(Source *base)
     CONTAINER_OF(base, PubSubSource, source)->is_stopped = true;
 }
 
-static void end_flush(Timer *timer)
-{
-    PubSubSource *source = CONTAINER_OF(timer, PubSubSource, end_of_flush);
-    Op *done = source->flushed;
-    source->flushed = NULL;
-    op_complete(done);
-}
-
 /* Pulls are not waited for. Whatever Pub/Sub still gives to one comes back after its deadline. */
 static void flush(Source *base, Op *done)
 {
     PubSubSource *source = CONTAINER_OF(base, PubSubSource, source);
-    source->flushed = done;
-    timer_start(&source->end_of_flush, acks_backlog(source->acks) ? SOURCE_FLUSH_TIME : 0);
+    flush_begin(&source->flush, done);
+    end_flush_if_told(source);
 }
 
 static void close_source(Source *base)
@@ -295,7 +291,7 @@ bool pubsub_source_open(SourceHost *host, Source **out, Error *err)
     source->wanted_pulls = 1;
     timer_init(&source->next_pull, loop, start_pulls);
     timer_init(&source->lease_tick, loop, renew_leases);
-    timer_init(&source->end_of_flush, loop, end_flush);
+    flush_init(&source->flush, loop);
     pull_soon(source);
     *out = &source->source;
     return true;

@@ -162,8 +162,8 @@ static void redeliver(RabbitSource *source, Received *received, Micros delay)
 
 static void settle(Source *base, QueueMessage *message, Verdict verdict)
 {
-    RabbitSource *source = (RabbitSource *)base;
-    Received *received = (Received *)message;
+    RabbitSource *source = CONTAINER_OF(base, RabbitSource, source);
+    Received *received = CONTAINER_OF(message, Received, message);
     source->with_host--;
     switch (verdict.kind) {
     case VERDICT_ACK:
@@ -230,12 +230,12 @@ static void on_health(void *context, const PosternAmqpError *problem)
 
 static StrMap attributes(const QueueMessage *message, Arena *arena)
 {
-    return rabbit_attributes(arena, &((const Received *)message)->delivery->message);
+    return rabbit_attributes(arena, &CONTAINER_OF(message, Received, message)->delivery->message);
 }
 
 static void stop(Source *base)
 {
-    RabbitSource *source = (RabbitSource *)base;
+    RabbitSource *source = CONTAINER_OF(base, RabbitSource, source);
     postern_amqp_async_watch(source->client.amqp, NULL, NULL);
     postern_amqp_async_cancel(source->consumer);
     source->consumer = NULL;
@@ -250,7 +250,7 @@ static void stop_parking(Timer *timer)
 
 static void flush(Source *base, Op *done)
 {
-    RabbitSource *source = (RabbitSource *)base;
+    RabbitSource *source = CONTAINER_OF(base, RabbitSource, source);
     source->flushed = done;
     for (Received *received; (received = LIST_POP(&source->holds, Received, link));)
         end_hold(received);
@@ -260,7 +260,7 @@ static void flush(Source *base, Op *done)
 
 static void close_source(Source *base)
 {
-    RabbitSource *source = (RabbitSource *)base;
+    RabbitSource *source = CONTAINER_OF(base, RabbitSource, source);
     parking_free(source->parking);
     rabbit_client_close(&source->client);
     arena_release(&source->arena);

@@ -18,8 +18,7 @@ typedef struct {
     size_t size_guess; /* The largest of the recent messages, roughly. */
     List held;
     size_t bytes_held;
-    Op *flushed;
-    Timer flush_limit;
+    Flush flush;
 } ServiceBus;
 
 /* It lives in its delivery's arena. */
@@ -125,19 +124,11 @@ static void stop(Source *source)
     bus_consumer_stop(CONTAINER_OF(source, ServiceBus, source)->consumer);
 }
 
-static void end_flush(Timer *timer)
-{
-    ServiceBus *bus = CONTAINER_OF(timer, ServiceBus, flush_limit);
-    Op *flushed = bus->flushed;
-    bus->flushed = NULL;
-    op_complete(flushed);
-}
-
 static void end_flush_if_quiet(void *owner)
 {
     ServiceBus *bus = owner;
-    if (bus->flushed && bus_consumer_is_quiet(bus->consumer))
-        timer_start(&bus->flush_limit, 0);
+    if (bus_consumer_is_quiet(bus->consumer))
+        flush_end(&bus->flush);
 }
 
 static void flush(Source *source, Op *done)
@@ -145,8 +136,7 @@ static void flush(Source *source, Op *done)
     ServiceBus *bus = CONTAINER_OF(source, ServiceBus, source);
     while (bus->held.count)
         end_hold(&CONTAINER_OF(bus->held.first, Received, held_link)->hold);
-    bus->flushed = done;
-    timer_start(&bus->flush_limit, SOURCE_FLUSH_TIME);
+    flush_begin(&bus->flush, done);
     end_flush_if_quiet(bus);
 }
 
@@ -185,7 +175,7 @@ bool service_bus_source_open(SourceHost *host, Source **out, Error *err)
     bus->arena = arena;
     bus->address = address;
     bus->size_guess = FIRST_SIZE_GUESS;
-    timer_init(&bus->flush_limit, host->outbound->loop, end_flush);
+    flush_init(&bus->flush, host->outbound->loop);
     bus->consumer = bus_consumer_new((BusConsumerOptions){
         .dialer = &host->outbound->dialer,
         .address = &bus->address,

@@ -7,6 +7,7 @@
 
 #include "config/settings.h"
 #include "net/outbound.h"
+#include "sources/flush.h"
 
 /* Embedded in the source's own struct, which lasts until it is settled. */
 typedef struct QueueMessage {
@@ -50,8 +51,6 @@ typedef struct Source {
     /* Once flushed, and the HTTP clients are gone. The loop turns once more after it. */
     void (*close)(struct Source *source);
 } Source;
-
-#define SOURCE_FLUSH_TIME SECONDS(2)
 
 /* What the intake lends to its source. Neither function calls back into the source. */
 typedef struct SourceHost {

@@ -18,8 +18,7 @@ typedef struct {
 
     List ready; /* To be passed on. */
     Timer end_of_turn;
-    Op *flushed;
-    Timer flush_limit;
+    Flush flush;
 } SqsSource;
 
 typedef struct SqsMessage {
@@ -108,18 +107,10 @@ static void pass_on_ready(Timer *timer)
     poller_wake(&sqs->poller);
 }
 
-static void end_flush(Timer *timer)
-{
-    SqsSource *sqs = CONTAINER_OF(timer, SqsSource, flush_limit);
-    Op *flushed = sqs->flushed;
-    sqs->flushed = NULL;
-    op_complete(flushed);
-}
-
 static void check_flush(SqsSource *sqs)
 {
-    if (sqs->flushed && sqs->receipts.all.count == 0 && !poller_expects_messages(&sqs->poller))
-        timer_start(&sqs->flush_limit, 0);
+    if (sqs->receipts.all.count == 0 && !poller_expects_messages(&sqs->poller))
+        flush_end(&sqs->flush);
 }
 
 static void on_messages(Poller *poller, Json *messages)
@@ -186,8 +177,7 @@ static void stop(Source *source)
 static void flush(Source *source, Op *done)
 {
     SqsSource *sqs = CONTAINER_OF(source, SqsSource, source);
-    sqs->flushed = done;
-    timer_start(&sqs->flush_limit, SOURCE_FLUSH_TIME);
+    flush_begin(&sqs->flush, done);
     check_flush(sqs);
 }
 
@@ -235,7 +225,7 @@ bool sqs_source_open(SourceHost *host, Source **out, Error *err)
 
     Loop *loop = host->outbound->loop;
     timer_init(&sqs->end_of_turn, loop, pass_on_ready);
-    timer_init(&sqs->flush_limit, loop, end_flush);
+    flush_init(&sqs->flush, loop);
     receipts_init(&sqs->receipts, loop);
     poller_start(&sqs->poller, loop);
     *out = &sqs->source;

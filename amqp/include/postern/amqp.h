@@ -205,8 +205,7 @@ typedef struct {
      * persistent, and goes without its expiration and its CC, BCC and dead-lettering headers. */
     int64_t delay_ms;
     bool at_least_once; /* Wait in a quorum queue, which keeps it until the target has taken it. */
-    /* The same, in one queue for all of the exchange's routing keys. Not on the default exchange.
-     */
+    /* The same, in one queue for all of the exchange's routing keys. Not on the default one. */
     bool shared_holding;
 
     bool transient;        /* Not persistent. */

@@ -1,7 +1,7 @@
 #include "brokers/aws/credentials.h"
 
+#include "base/backoff.h"
 #include "base/log.h"
-#include "brokers/backoff.h"
 
 #include <stdio.h>
 

@@ -15,8 +15,7 @@ struct AwsCredentials {
     void (*fetch)(AwsCredentials *credentials);
     void (*abandon)(AwsCredentials *credentials); /* Optional: is called on closing. */
     Loop *loop;
-    /* A client of its own, because a renewal can be in progress when its user is idle, and closed.
-     */
+    /* A client of its own, since a renewal can be in progress when its idle user is closed. */
     HttpClient *http;
     Arena scratch; /* Emptied before each fetch. */
 

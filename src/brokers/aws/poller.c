@@ -1,7 +1,7 @@
 #include "brokers/aws/poller.h"
 
+#include "base/backoff.h"
 #include "base/json_writer.h"
-#include "brokers/backoff.h"
 
 #define MAX_POLLS 32
 #define LONG_POLL_SECONDS 20 /* SQS's longest. */

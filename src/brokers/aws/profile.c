@@ -3,7 +3,6 @@
 #include "base/encoding.h"
 #include "config/text_file.h"
 
-#include <ctype.h>
 #include <unistd.h>
 
 static bool read_file(Arena *arena, const char *variable, const char *usual_path, Str *text,

@@ -1,6 +1,8 @@
 /* Keys from the container or the machine that this server runs in. */
 #include "brokers/aws/providers.h"
 
+#include "base/encoding.h"
+
 #define MAX_REPLY_BYTES KIB(64)
 /* Off EC2 nothing answers at all, and that should be reported soon. */
 #define INSTANCE_TIMEOUT SECONDS(3)

@@ -1,9 +1,9 @@
 #include "brokers/aws/receipts.h"
 
+#include "base/backoff.h"
 #include "base/encoding.h"
 #include "base/json_writer.h"
 #include "base/log.h"
-#include "brokers/backoff.h"
 
 #define CALL_TIMEOUT SECONDS(10)
 #define MAX_FAILURES 5

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/encoding.h"
 #include "base/strmap.h"
 
 typedef struct {

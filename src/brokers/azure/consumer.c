@@ -1,8 +1,8 @@
 #include "brokers/azure/consumer.h"
 
+#include "base/backoff.h"
 #include "base/encoding.h"
 #include "base/log.h"
-#include "brokers/backoff.h"
 
 #define CONNECT_TIMEOUT SECONDS(20)
 #define MAX_MESSAGE_BYTES MIB(128) /* The service's largest is 100 MB. */
@@ -219,7 +219,7 @@ void bus_consumer_dead_letter(BusConsumer *consumer, BusDelivery *delivery, Str 
         pn_condition_set_name(condition, DEAD_LETTER);
         pn_data_fill(pn_condition_info(condition), "{sSsS}", "DeadLetterReason",
                      arena_copy(arena, reason).ptr, "DeadLetterErrorDescription",
-                     arena_copy(arena, utf8_repair(arena, description)).ptr);
+                     utf8_repair(arena, description).ptr);
     }
     settle(consumer, delivery, PN_REJECTED);
 }

@@ -1,8 +1,8 @@
 #include "brokers/google/acks.h"
 
+#include "base/backoff.h"
 #include "base/json_writer.h"
 #include "base/log.h"
-#include "brokers/backoff.h"
 
 #define MAX_IDS 1000
 #define MAX_ID_BYTES_IN_CALL KIB(400) /* Pub/Sub takes 512 KiB, with the JSON around them. */

@@ -3,6 +3,7 @@
 #include "brokers/kafka/target.h"
 
 #define MAX_BROKERS 4096
+#define MAX_PARTITIONS 2048
 #define MAX_REPLICAS 256
 
 typedef struct {
@@ -62,9 +63,8 @@ static bool read_topic(WireReader *reader, int version, Str name, Leaders *leade
     if (version >= 1)
         wire_read_bytes(reader, 1); /* Whether it is internal. */
     size_t partitions = wire_read_count(reader, INT32_MAX);
-    if (partitions > KAFKA_MAX_PARTITIONS)
-        return fail(err, ERR_TOO_LARGE, "the topic has more than %d partitions",
-                    KAFKA_MAX_PARTITIONS);
+    if (partitions > MAX_PARTITIONS)
+        return fail(err, ERR_TOO_LARGE, "the topic has more than %d partitions", MAX_PARTITIONS);
 
     for (size_t i = 0; i < partitions && !reader->is_broken; i++) {
         wire_read_error(reader);

@@ -7,7 +7,6 @@
 
 #define KAFKA_METADATA_VERSION 4 /* The newest that is understood here. */
 #define KAFKA_MAX_LEADERS 100
-#define KAFKA_MAX_PARTITIONS 2048
 
 /* What one client has been told, over all its connections. Starts zeroed but for the topic. */
 typedef struct {

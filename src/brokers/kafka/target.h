@@ -1,7 +1,7 @@
 /* target.h: a topic, the cluster that has it, and how to log in there. Pure. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/str.h"
 
 #define KAFKA_MAX_HOST_BYTES 240 /* librdkafka cuts longer ones short. */
 

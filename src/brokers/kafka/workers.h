@@ -1,5 +1,4 @@
-/* workers.h: the threads, shared by the whole process, for what would hold up a loop. Any thread.
- */
+/* workers.h: the whole process's threads for what would hold up a loop. Any thread. */
 #pragma once
 
 #include "base/loop.h"

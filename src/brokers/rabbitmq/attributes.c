@@ -53,8 +53,7 @@ static Str render(Arena *arena, const PosternAmqpField *header)
 
 static StrPair pair_of(Arena *arena, const char *name, Str value)
 {
-    return (StrPair){arena_copy(arena, utf8_repair(arena, str_from(name))),
-                     arena_copy(arena, utf8_repair(arena, value))};
+    return (StrPair){utf8_repair(arena, str_from(name)), utf8_repair(arena, value)};
 }
 
 StrMap rabbit_attributes(Arena *arena, const PosternAmqpMessage *message)

@@ -77,5 +77,5 @@ Str aws_batch_opening(JsonOut request, const char *list_name);
 Sender *aws_batch_sender_start(AwsBatchSender *sender, Arena *arena, Loop *loop);
 /* For a reply that lists its entries in order. `proof` is the member that a success has. */
 AwsFailure aws_listed_entry_failure(const AwsCall *call, Json *entry, const char *proof);
-Str aws_entry_text(Json *entry,
-                   const char *name); /* Empty if it is too long to be worth storing. */
+/* Empty if it is too long to be worth storing. */
+Str aws_entry_text(Json *entry, const char *name);

@@ -127,7 +127,7 @@ static void on_published(void *context, const PosternAmqpError *error)
 /* The library's names are C strings, which a NUL would cut short. */
 static const char *as_name(Arena *arena, Str text)
 {
-    return arena_copy(arena, utf8_repair(arena, text)).ptr;
+    return utf8_repair(arena, text).ptr;
 }
 
 static PosternAmqpTable headers_of(const RabbitSender *sender, const Message *message)
@@ -155,7 +155,7 @@ static bool open_client(RabbitSender *sender, Micros timeout, Error *err)
 
 static void send_message(Sender *base, Message *message)
 {
-    RabbitSender *sender = (RabbitSender *)base;
+    RabbitSender *sender = CONTAINER_OF(base, RabbitSender, sender);
     PosternAmqpMessage publication = {
         .exchange = sender->exchange,
         .body = message->event->data.ptr,
@@ -180,7 +180,7 @@ static void send_message(Sender *base, Message *message)
 
 static void close_sender(Sender *base)
 {
-    RabbitSender *sender = (RabbitSender *)base;
+    RabbitSender *sender = CONTAINER_OF(base, RabbitSender, sender);
     LIST_EACH(send, &sender->sends, Send, link)
         send->sender = NULL;
     rabbit_client_close(&sender->client);

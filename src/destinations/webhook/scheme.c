@@ -5,6 +5,7 @@
 
 #define SETTING(name) "DESTINATIONS_WEBHOOK_" name
 #define STANDARD_PREFIX "webhook-"
+#define STANDARD_SECRET_PREFIX "whsec_"
 
 #define EVENT_ID "{{.EventID}}"
 #define TOPIC "{{.Topic}}"

@@ -4,8 +4,6 @@
 
 #include "destinations/webhook/signer.h"
 
-#define STANDARD_SECRET_PREFIX "whsec_"
-
 typedef struct {
     Str name;
     const Template *value;

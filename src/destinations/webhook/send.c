@@ -80,7 +80,7 @@ static bool is_redirect_to_follow(const Transfer *transfer)
 
 static bool may_see_secrets(const Url *from, const Url *to)
 {
-    bool loses_tls = str_eq(from->scheme, STR("https")) && !str_eq(to->scheme, STR("https"));
+    bool loses_tls = url_uses_tls(from) && !url_uses_tls(to);
     return str_eq(from->host, to->host) && !loses_tls;
 }
 

@@ -14,8 +14,8 @@ typedef struct {
     Str body;
 } WebhookFacts;
 
-/* The fields of every template but the secret's, in the order of their values. */
-enum { FACT_EVENT_ID, FACT_TOPIC, FACT_TIMESTAMP };
+/* The first fields of every template but the secret's. */
+enum { FACT_EVENT_ID, FACT_TOPIC };
 
 typedef struct {
     SignatureSettings settings;

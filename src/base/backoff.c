@@ -1,4 +1,4 @@
-#include "brokers/backoff.h"
+#include "base/backoff.h"
 
 #include "base/crypto.h"
 

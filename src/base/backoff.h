@@ -1,4 +1,4 @@
-/* backoff.h: how long to wait before trying a broker again. */
+/* backoff.h: how long to wait before trying a peer again. */
 #pragma once
 
 #include "base/clock.h"
