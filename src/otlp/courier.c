@@ -30,7 +30,7 @@ static void complain(Courier *courier, Str problem)
 static void on_answer(Op *op)
 {
     Courier *courier = CONTAINER_OF(op, Courier, call.op);
-    Receipt receipt = transport_receipt(&courier->call);
+    Receipt receipt = export_receipt(&courier->call);
     if (receipt.problem.len)
         complain(courier, receipt.problem);
     courier->is_failing = receipt.may_retry;
@@ -70,7 +70,7 @@ void courier_send(Courier *courier, Export export)
     courier->is_busy = true;
     courier->count = export.count;
     courier->give_up_at = clock_monotonic() + PATIENCE;
-    courier->call = courier->http ? transport_call(&courier->arena, &courier->target, export.body)
+    courier->call = courier->http ? export_call(&courier->arena, &courier->target, export.body)
                                   : (HttpCall){.body = export.body};
     courier->call.arena = &courier->try_arena;
     courier->call.op.resume = on_answer;

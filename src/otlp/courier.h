@@ -2,8 +2,8 @@
  * Threads: made, used and freed on one loop's thread. */
 #pragma once
 
+#include "otlp/call.h"
 #include "otlp/messages.h"
-#include "otlp/transport.h"
 
 typedef struct Courier {
     /* The owner's to set, before courier_open(): */

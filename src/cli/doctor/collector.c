@@ -1,7 +1,7 @@
 /* The OpenTelemetry collector. It is sent an export with nothing in it, which OTLP allows. */
 #include "cli/doctor/probe.h"
 
-#include "otlp/transport.h"
+#include "otlp/call.h"
 
 static const char subject[] = "OpenTelemetry";
 
@@ -19,7 +19,7 @@ static void on_receipt(Op *op)
 {
     EmptyExport *export = CONTAINER_OF(op, EmptyExport, call.op);
     Str signal = signal_name(((const Feed *)export->probe->target)->signal);
-    Receipt receipt = transport_receipt(&export->call);
+    Receipt receipt = export_receipt(&export->call);
     if (receipt.was_taken)
         probe_end(export->probe, FINE, "the collector takes %.*s", STR_ARG(signal));
     else
@@ -36,7 +36,7 @@ static bool probe_collector(Probe *probe, Error *err)
         return false;
     EmptyExport *export = ARENA_NEW(probe->arena, EmptyExport);
     export->probe = probe;
-    export->call = transport_call(probe->arena, &((const Feed *)probe->target)->target, STR(""));
+    export->call = export_call(probe->arena, &((const Feed *)probe->target)->target, STR(""));
     export->call.op.resume = on_receipt;
     http_client_send(client, &export->call);
     return true;

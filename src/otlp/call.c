@@ -1,4 +1,4 @@
-#include "otlp/transport.h"
+#include "otlp/call.h"
 
 #include "base/encoding.h"
 #include "otlp/protobuf.h"
@@ -44,7 +44,7 @@ static Str grpc_frame(Arena *arena, Str message, bool is_compressed)
     return ARENA_CONCAT(arena, (Str){prefix, sizeof prefix}, message);
 }
 
-HttpCall transport_call(Arena *arena, const Target *target, Str message)
+HttpCall export_call(Arena *arena, const Target *target, Str message)
 {
     if (target->is_gzipped)
         message = gzip(arena, message);
@@ -133,7 +133,7 @@ static Receipt receipt_of_grpc(Arena *arena, const HttpResponse *response)
     return receipt;
 }
 
-Receipt transport_receipt(const HttpCall *call)
+Receipt export_receipt(const HttpCall *call)
 {
     const HttpResponse *response = &call->response;
     int status = response->status;

@@ -1,11 +1,11 @@
-/* transport.h: how an export travels over HTTP or gRPC, and what the answer means. Pure. */
+/* call.h: how an export travels over HTTP or gRPC, and what the answer means. Pure. */
 #pragma once
 
 #include "net/http_client.h"
 #include "otlp/target.h"
 
 /* All but its Op. */
-HttpCall transport_call(Arena *arena, const Target *target, Str message);
+HttpCall export_call(Arena *arena, const Target *target, Str message);
 
 typedef struct {
     bool was_taken;
@@ -15,4 +15,4 @@ typedef struct {
     Str problem; /* In words, with no secret. Empty if there is none. */
 } Receipt;
 
-Receipt transport_receipt(const HttpCall *call);
+Receipt export_receipt(const HttpCall *call);
