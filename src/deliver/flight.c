@@ -124,12 +124,12 @@ static void on_sent(Flight *flight)
     Micros took = clock_monotonic() - flight->started;
     outcome_conclude(&flight->outcome, &flight->message, took);
     report_attempt(&flight->outcome, took);
-    Micros stagger = status == SEND_CONGESTED ? stagger_for(flight) : 0;
+    Micros stagger = send_status_is_congestion(status) ? stagger_for(flight) : 0;
     if (stagger) {
         wait_for(flight, STEP_HOLDING_SLOT, stagger);
         return;
     }
-    end_sent(flight, status == SEND_CONGESTED ? SIGNAL_CONGESTED : SIGNAL_ANSWERED);
+    end_sent(flight, send_status_is_congestion(status) ? SIGNAL_CONGESTED : SIGNAL_ANSWERED);
 }
 
 static void begin_send(Flight *flight, const Destination *destination, const Terms *terms)

@@ -124,7 +124,7 @@ void outcome_conclude(Outcome *outcome, const Message *message, Micros took)
         .started = message->time,
         .ended = outcome->attempt.time,
         .succeeded = outcome->attempt.succeeded,
-        .was_unreachable = result->status == SEND_CONGESTED && !str_eq(result->code, STR("429")),
+        .was_unreachable = result->status == SEND_UNREACHABLE,
     };
     outcome->settle.attempt = &outcome->attempt;
     outcome->settle.review = review;

@@ -15,7 +15,9 @@ static SendStatus status_of_answer(int status)
         return SEND_DELIVERED;
     if (status == 410)
         return SEND_GONE;
-    return status == 429 || (status >= 502 && status <= 504) ? SEND_CONGESTED : SEND_REFUSED;
+    if (status == 429)
+        return SEND_THROTTLED;
+    return status >= 502 && status <= 504 ? SEND_UNREACHABLE : SEND_REFUSED;
 }
 
 static const char *meaning_of(int status)

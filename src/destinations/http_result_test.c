@@ -13,9 +13,10 @@ TEST(a_status_decides_the_outcome)
         int status;
         SendStatus expected;
     } cases[] = {
-        {200, SEND_DELIVERED}, {299, SEND_DELIVERED}, {101, SEND_REFUSED},   {304, SEND_REFUSED},
-        {400, SEND_REFUSED},   {410, SEND_GONE},      {429, SEND_CONGESTED}, {500, SEND_REFUSED},
-        {501, SEND_REFUSED},   {502, SEND_CONGESTED}, {504, SEND_CONGESTED}, {505, SEND_REFUSED},
+        {200, SEND_DELIVERED},   {299, SEND_DELIVERED},   {101, SEND_REFUSED},
+        {304, SEND_REFUSED},     {400, SEND_REFUSED},     {410, SEND_GONE},
+        {429, SEND_THROTTLED},   {500, SEND_REFUSED},     {501, SEND_REFUSED},
+        {502, SEND_UNREACHABLE}, {504, SEND_UNREACHABLE}, {505, SEND_REFUSED},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         SendResult result = result_of((HttpResponse){.status = cases[i].status});
@@ -28,7 +29,7 @@ TEST(a_status_decides_the_outcome)
 TEST(no_answer_is_congestion_unless_the_refusal_was_ours)
 {
     SendResult result = result_of((HttpResponse){.outcome = HTTP_TIMEOUT, .cause = STR("slow")});
-    CHECK_EQ(result.status, SEND_CONGESTED);
+    CHECK_EQ(result.status, SEND_UNREACHABLE);
     CHECK_STR(result.code, "timeout");
     CHECK_STR(result.cause, "slow");
     CHECK_EQ(result.response_data.len, 0);

@@ -35,5 +35,5 @@ SendStatus send_status_of_outcome(HttpOutcome outcome)
 {
     if (outcome == HTTP_ADDRESS_NOT_ALLOWED)
         return SEND_REFUSED;
-    return outcome == HTTP_LOCAL_FAULT ? SEND_POSTPONED : SEND_CONGESTED;
+    return outcome == HTTP_LOCAL_FAULT ? SEND_POSTPONED : SEND_UNREACHABLE;
 }

@@ -8,12 +8,18 @@
 #include "net/outbound.h"
 
 typedef enum {
-    SEND_DELIVERED, /* The far side acknowledged it. */
-    SEND_REFUSED,   /* This message failed, which says nothing of the destination's capacity. */
-    SEND_CONGESTED, /* A timeout, a failed connection, 429 or 502-504: send it less. */
-    SEND_GONE,      /* It asked never to be sent anything again. */
-    SEND_POSTPONED, /* Nothing was sent, through a fault on our side: no attempt is spent. */
+    SEND_DELIVERED,   /* The far side acknowledged it. */
+    SEND_REFUSED,     /* This message failed, which says nothing of the destination's capacity. */
+    SEND_THROTTLED,   /* It is up, and asked to be sent less. */
+    SEND_UNREACHABLE, /* No connection, no answer in time, or an answer that it is down. */
+    SEND_GONE,        /* It asked never to be sent anything again. */
+    SEND_POSTPONED,   /* Nothing was sent, through a fault on our side: no attempt is spent. */
 } SendStatus;
+
+static inline bool send_status_is_congestion(SendStatus status)
+{
+    return status == SEND_THROTTLED || status == SEND_UNREACHABLE;
+}
 
 /* Its text is static or in the message's arena. */
 typedef struct {

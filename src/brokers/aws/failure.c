@@ -6,6 +6,7 @@
 
 #define MAX_CODE_BYTES 80
 #define MAX_QUOTED_BYTES 300
+#define ADVICE_WHEN_THROTTLED "it is getting too many requests; raise its capacity or quota"
 
 typedef struct {
     const char *codes; /* With spaces between them. */
@@ -38,10 +39,10 @@ static const Meaning meanings[] = {
     {"MetadataTooLarge", AWS_REFUSED, "the metadata is too large; S3 allows 2 KB"},
     {"Throttling ThrottlingException RequestThrottled KmsThrottled KMSThrottlingException SlowDown "
      "ProvisionedThroughputExceededException LimitExceededException OverLimit",
-     AWS_BUSY, "it is getting too many requests; raise its capacity or quota"},
+     AWS_THROTTLED, ADVICE_WHEN_THROTTLED},
     {"InternalError InternalFailure InternalFailureException InternalException ServiceUnavailable "
      "RequestTimeout",
-     AWS_BUSY, "it failed for the moment"},
+     AWS_DOWN, "it failed for the moment"},
     {"BatchRequestTooLong AWS.SimpleQueueService.BatchRequestTooLong EntityTooLarge",
      AWS_BAD_CONTENT, "the event is too large for it"},
     {"InvalidParameterValue InvalidParameterValueException InvalidMessageContents InvalidArgument "
@@ -55,8 +56,10 @@ static Meaning meaning_of_status(int status)
         return (Meaning){.fault = AWS_REFUSED, .advice = "check the credentials"};
     if (status == 413)
         return (Meaning){.fault = AWS_BAD_CONTENT, .advice = "the event is too large for it"};
-    if (status == 429 || status >= 500)
-        return (Meaning){.fault = AWS_BUSY, .advice = "it is down or overloaded"};
+    if (status == 429)
+        return (Meaning){.fault = AWS_THROTTLED, .advice = ADVICE_WHEN_THROTTLED};
+    if (status >= 500)
+        return (Meaning){.fault = AWS_DOWN, .advice = "it is down or overloaded"};
     return (Meaning){.fault = AWS_REFUSED, .advice = "it rejected the request"};
 }
 

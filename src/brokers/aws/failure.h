@@ -7,8 +7,9 @@
 
 typedef enum {
     AWS_OK,
-    AWS_UNANSWERED,  /* See the outcome. */
-    AWS_BUSY,        /* Throttled, or down for the moment. */
+    AWS_UNANSWERED, /* See the outcome. */
+    AWS_THROTTLED,
+    AWS_DOWN,        /* For the moment. */
     AWS_BAD_CONTENT, /* Of a batch, one entry may be all that is wrong. */
     AWS_REFUSED,
 } AwsFault;

@@ -21,9 +21,10 @@ TEST(json_and_xml_errors_give_advice_and_the_services_words)
 
 TEST(throttling_is_told_from_a_refusal_whatever_its_status)
 {
-    CHECK_EQ(failure_of(400, "{\"__type\":\"ThrottlingException\"}").fault, AWS_BUSY);
-    CHECK_EQ(failure_of(403, "{\"__type\":\"RequestThrottled\"}").fault, AWS_BUSY);
-    CHECK_EQ(failure_of(429, "").fault, AWS_BUSY);
+    CHECK_EQ(failure_of(400, "{\"__type\":\"ThrottlingException\"}").fault, AWS_THROTTLED);
+    CHECK_EQ(failure_of(403, "{\"__type\":\"RequestThrottled\"}").fault, AWS_THROTTLED);
+    CHECK_EQ(failure_of(429, "").fault, AWS_THROTTLED);
+    CHECK_EQ(failure_of(503, "").fault, AWS_DOWN);
     CHECK_EQ(failure_of(400, "[]").fault, AWS_REFUSED);
     CHECK_EQ(failure_of(204, "").fault, AWS_OK);
 }

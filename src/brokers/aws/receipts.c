@@ -62,7 +62,8 @@ static void warn_of(const AwsCall *call, const AwsFailure *failure)
 static bool conclude(const BatchCall *batch, Receipt *receipt, const AwsFailure *failure)
 {
     Receipts *receipts = batch->receipts;
-    bool may_pass = failure->fault == AWS_UNANSWERED || failure->fault == AWS_BUSY;
+    bool may_pass = failure->fault == AWS_UNANSWERED || failure->fault == AWS_THROTTLED ||
+                    failure->fault == AWS_DOWN;
     if (receipt->is_renewing) {
         receipt->is_renewing = false;
         if (!may_pass)

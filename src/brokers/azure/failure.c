@@ -51,5 +51,7 @@ BusFailure bus_failure_of_condition(const char *what, pn_condition_t *condition)
     BusFailure failure =
         bus_failure(HTTP_ANSWERED, "Service Bus %s (%.80s: %.400s)", what, name, description);
     failure.is_passing = true;
+    failure.is_throttling = strcmp(name, "com.microsoft:server-busy") == 0 ||
+                            strcmp(name, "amqp:resource-limit-exceeded") == 0;
     return failure;
 }

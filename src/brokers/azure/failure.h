@@ -9,6 +9,7 @@
 typedef struct {
     HttpOutcome outcome; /* HTTP_ANSWERED if the service itself said no. */
     bool is_passing;     /* Of such a no: it is busy or restarting, and nothing needs fixing. */
+    bool is_throttling;  /* Of a passing one: it is up, and wants less. */
     char cause[640];     /* UTF-8. */
 } BusFailure;
 

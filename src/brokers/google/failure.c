@@ -7,8 +7,8 @@
 
 bool google_failure_is_passing(const GoogleFailure *failure)
 {
-    return failure->kind == GOOGLE_UNREACHED || failure->kind == GOOGLE_BUSY ||
-           failure->kind == GOOGLE_EXPIRED;
+    return failure->kind == GOOGLE_UNREACHED || failure->kind == GOOGLE_THROTTLED ||
+           failure->kind == GOOGLE_DOWN || failure->kind == GOOGLE_EXPIRED;
 }
 
 Micros google_timeout(Micros time_left)
@@ -29,6 +29,13 @@ static bool is_busy(int status)
     return status == 429 || status >= 500;
 }
 
+static GoogleFailureKind kind_of(int status)
+{
+    if (!is_busy(status))
+        return GOOGLE_REFUSED;
+    return status == 429 ? GOOGLE_THROTTLED : GOOGLE_DOWN;
+}
+
 static GoogleFailure unreached(const HttpCall *call, const char *peer)
 {
     return (GoogleFailure){
@@ -45,7 +52,7 @@ static GoogleFailure answered(const HttpCall *call, const char *peer, const char
     Str cause = arena_printf(call->arena, "%s answered %d: %s", peer, response->status, advice);
     quote.len = str_utf8_prefix((Str){quote.ptr, MIN(quote.len, MAX_QUOTED_BYTES)});
     return (GoogleFailure){
-        .kind = is_busy(response->status) ? GOOGLE_BUSY : GOOGLE_REFUSED,
+        .kind = kind_of(response->status),
         .cause = quote.len ? ARENA_CONCAT(call->arena, cause, STR(" ("), quote, STR(")")) : cause,
         .retry_after = response->retry_after,
     };

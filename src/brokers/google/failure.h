@@ -7,10 +7,11 @@
 typedef enum {
     GOOGLE_OK,
     GOOGLE_UNREACHED, /* No answer came; the outcome says why. */
-    GOOGLE_BUSY,      /* Throttled, or failing for the moment. */
-    GOOGLE_EXPIRED,   /* Pub/Sub's own time for the call ran out. */
-    GOOGLE_INVALID,   /* Something in the request was refused, and so none of it was done. */
-    GOOGLE_REFUSED,   /* Until someone changes a setting, a key or a permission. */
+    GOOGLE_THROTTLED,
+    GOOGLE_DOWN,    /* For the moment. */
+    GOOGLE_EXPIRED, /* Pub/Sub's own time for the call ran out. */
+    GOOGLE_INVALID, /* Something in the request was refused, and so none of it was done. */
+    GOOGLE_REFUSED, /* Until someone changes a setting, a key or a permission. */
 } GoogleFailureKind;
 
 typedef struct {

@@ -71,12 +71,18 @@ bool aws_regional_client(Arena *arena, const Outbound *outbound, const Destinati
                              aws_config(destination, "endpoint"), client, err);
 }
 
+static SendStatus status_of(const AwsFailure *failure)
+{
+    if (failure->fault == AWS_UNANSWERED)
+        return send_status_of_outcome(failure->outcome);
+    if (failure->fault == AWS_THROTTLED)
+        return SEND_THROTTLED;
+    return failure->fault == AWS_DOWN ? SEND_UNREACHABLE : SEND_REFUSED;
+}
+
 SendResult aws_send_result(Arena *arena, const AwsFailure *failure)
 {
-    SendStatus status = failure->fault == AWS_BUSY ? SEND_CONGESTED : SEND_REFUSED;
-    if (failure->fault == AWS_UNANSWERED)
-        status = send_status_of_outcome(failure->outcome);
-    return send_result_failure(arena, status, failure->cause);
+    return send_result_failure(arena, status_of(failure), failure->cause);
 }
 
 Str aws_entry_text(Json *entry, const char *name)

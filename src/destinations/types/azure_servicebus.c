@@ -114,7 +114,9 @@ static SendStatus status_of(const BusFailure *failure)
 {
     if (failure->outcome != HTTP_ANSWERED)
         return send_status_of_outcome(failure->outcome);
-    return failure->is_passing ? SEND_CONGESTED : SEND_REFUSED;
+    if (failure->is_throttling)
+        return SEND_THROTTLED;
+    return failure->is_passing ? SEND_UNREACHABLE : SEND_REFUSED;
 }
 
 static void on_sent(Op *op)

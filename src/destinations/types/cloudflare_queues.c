@@ -143,7 +143,7 @@ static SendResult result_of(const HttpCall *call, const Reply *reply)
         json_add_raw(data, "errors", json_text(arena, reply->errors));
     Str why = reply->error_message.len ? reply->error_message : STR("it did not take the message");
     SendResult result = http_result(call);
-    if (result.status != SEND_CONGESTED)
+    if (!send_status_is_congestion(result.status))
         result.status = SEND_REFUSED;
     result.cause = arena_printf(arena, "Cloudflare answered %d: %.*s%s", reply->status,
                                 STR_ARG(why), advice_for(reply));

@@ -97,12 +97,18 @@ static Publisher *publisher_of(const Batch *batch)
     return CONTAINER_OF(batch->batcher, Publisher, batcher);
 }
 
+static SendStatus status_of(const GoogleFailure *failure)
+{
+    if (failure->kind == GOOGLE_UNREACHED)
+        return send_status_of_outcome(failure->outcome);
+    if (failure->kind == GOOGLE_THROTTLED)
+        return SEND_THROTTLED;
+    return google_failure_is_passing(failure) ? SEND_UNREACHABLE : SEND_REFUSED;
+}
+
 static SendResult result_of_failure(Arena *arena, const GoogleFailure *failure)
 {
-    SendStatus status = google_failure_is_passing(failure) ? SEND_CONGESTED : SEND_REFUSED;
-    if (failure->kind == GOOGLE_UNREACHED)
-        status = send_status_of_outcome(failure->outcome);
-    SendResult result = send_result_failure(arena, status, failure->cause);
+    SendResult result = send_result_failure(arena, status_of(failure), failure->cause);
     result.retry_after = failure->retry_after;
     return result;
 }

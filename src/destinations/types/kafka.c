@@ -219,8 +219,8 @@ static void on_record_done(Op *op)
 {
     static const SendStatus statuses[] = {
         [KAFKA_REFUSED] = SEND_REFUSED,
-        [KAFKA_UNUSABLE] = SEND_CONGESTED,
-        [KAFKA_UNAVAILABLE] = SEND_CONGESTED,
+        [KAFKA_UNUSABLE] = SEND_UNREACHABLE,
+        [KAFKA_UNAVAILABLE] = SEND_UNREACHABLE,
         [KAFKA_NOT_SENT] = SEND_POSTPONED,
     };
     Parcel *parcel = CONTAINER_OF(op, Parcel, record.op);

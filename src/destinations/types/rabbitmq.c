@@ -95,8 +95,10 @@ static SendStatus status_of(const RabbitClient *client, const PosternAmqpError *
     case POSTERN_AMQP_UNROUTABLE:
     case POSTERN_AMQP_REFUSED:
         return SEND_REFUSED;
+    case POSTERN_AMQP_NACKED:
+        return SEND_THROTTLED;
     default: /* A refused login too, since each try costs a connection. */
-        return SEND_CONGESTED;
+        return SEND_UNREACHABLE;
     }
 }
 

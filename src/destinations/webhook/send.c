@@ -97,7 +97,7 @@ static void follow_redirect(Transfer *transfer)
         give_up(transfer, SEND_REFUSED, STR("redirect_error"),
                 arena_printf(call->arena, "the endpoint redirected %d times", MAX_REQUESTS));
     } else if (time_left < MILLIS(1)) {
-        give_up(transfer, SEND_CONGESTED, http_outcome_code(HTTP_TIMEOUT),
+        give_up(transfer, SEND_UNREACHABLE, http_outcome_code(HTTP_TIMEOUT),
                 STR("time ran out while following redirects"));
     } else {
         if (!may_see_secrets(&from, &to))

@@ -183,5 +183,5 @@ TEST(a_hop_that_never_answers_times_out)
     Receiver receiver = new_receiver();
     start_attempt(receiver.url, SECONDS(1));
     redirect(receiver, 307, "/silent");
-    finish_attempt(SEND_CONGESTED, "timeout");
+    finish_attempt(SEND_UNREACHABLE, "timeout");
 }
