@@ -14,8 +14,8 @@ pkg_check_modules(AMQP_NEEDS REQUIRED IMPORTED_TARGET
                   librabbitmq>=0.15 libevent_core>=2.1 libssl>=3.0 libcrypto>=3.0)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.c)
-set(borrowed base/arena base/buf base/clock base/core base/encoding base/loop base/map base/str
-             base/thread net/lookup net/tls_trust)
+set(borrowed base/arena base/buf base/clock base/core base/encoding base/loop base/map base/memory
+             base/str base/thread net/lookup net/tls_trust)
 list(TRANSFORM borrowed REPLACE ".+" "${root}/src/\\0.c")
 add_library(postern-amqp-objects OBJECT ${sources} ${borrowed})
 set_target_properties(postern-amqp-objects PROPERTIES C_VISIBILITY_PRESET hidden)
