@@ -6,7 +6,7 @@ import secrets
 import signal
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -16,7 +16,7 @@ import usage
 from caller import API, Caller
 from network import LOOPBACK, free_port, is_listening
 from processes import BenchError, Process, fresh_folder
-from tools import Sink, tenant_id
+from tools import TENANTS, Sink, tenant_id
 
 QUIET_CORES = 0.1
 SETTLE_SECONDS = 120
@@ -100,13 +100,15 @@ class Gateway(Subject):
             self.add_destinations((tenant, sink.webhook(tenant, copy)) for tenant in tenants)
 
     def put_tenants(self, tenants: range) -> None:
-        self._call_all(("PUT", f"/tenants/{tenant_id(tenant)}", {}) for tenant in tenants)
+        self._call_all([("PUT", f"/tenants/{tenant_id(tenant)}", {}) for tenant in tenants])
 
     def add_destinations(self, destinations: Iterable[tuple[int, dict[str, object]]]) -> None:
         """Each is for every topic, and for a different tenant, or the writes would conflict."""
         self._call_all(
-            ("POST", f"/tenants/{tenant_id(tenant)}/destinations", {"topics": ["*"]} | destination)
-            for tenant, destination in destinations
+            [
+                ("POST", f"/tenants/{tenant_id(tenant)}/destinations", {"topics": ["*"]} | fields)
+                for tenant, fields in destinations
+            ]
         )
 
     def _common_settings(self) -> dict[str, object]:
@@ -137,11 +139,13 @@ class Gateway(Subject):
         with self.connect() as caller:
             return json.loads(caller.call(method, API + path, body or {}))
 
-    def _call_all(self, calls: Iterator[tuple[str, str, object]]) -> None:
-        """Many at a time, so that the server need not wait for us."""
+    def _call_all(self, calls: list[tuple[str, str, object]]) -> None:
+        """The usual number go one by one, since a burst would leave its mark on idle memory."""
+        count = CALLERS if len(calls) > TENANTS else 1
         with contextlib.ExitStack() as stack:
-            callers = [stack.enter_context(self.connect()) for _ in range(CALLERS)]
-            while some := list(zip(callers, calls, strict=False)):
+            callers = [stack.enter_context(self.connect()) for _ in range(count)]
+            for first in range(0, len(calls), count):
+                some = list(zip(callers, calls[first : first + count], strict=False))
                 for caller, (method, path, body) in some:
                     caller.send(method, API + path, body)
                 for caller, _ in some:
