@@ -148,6 +148,33 @@ def test_endless_topics_are_set_aside_in_parts(server, api, stored):
     assert history.check(api, "events", *ALL_TIME, None, ["topic"]) == 2400
 
 
+def test_an_erased_tenants_topics_leave_the_parts_that_were_set_aside(server, api, stored):
+    random, history, time = Random(6), History(), now() - MINUTE
+
+    def events(tenant_id, topics):
+        event, attempts = random_event(random, time, tenant_id)
+        return [(event | {"topic": topic}, []) for topic in topics] + [(event, attempts)]
+
+    def holding(text):
+        find = "position('{}' IN cells)" if stored.is_shared else "instr(cells, CAST('{}' AS BLOB))"
+        return stored.count(f"rollups WHERE {find.format(text)} > 0")
+
+    server.stop()
+    many = [f"{n}.".ljust(500, "x") for n in range(1200)]
+    seed(stored, history, events("zenith", [*many, "common"]) + events("acme", ["private", "common"]))
+    start_and_roll_up(server, stored)
+    assert stored.count("rollups WHERE scope = 0 AND part > 0") >= 3
+    assert holding("private") and holding("xxx")
+
+    for erased, (tenant_id, topic) in enumerate([("acme", "private"), ("zenith", "xxx")], 1):
+        assert history.check(api, "events", *ALL_TIME, None, ["topic"]) > 1200
+        assert api.delete(f"/tenants/{tenant_id}?erase=true").status in (200, 202)
+        wait_until(lambda n=erased: len(server.logged("tenant erased")) == n, "the erasure")
+        history.drop(tenant_id)
+        assert not holding(topic)
+    assert stored.count("rollups") == 0
+
+
 @pytest.mark.core
 def test_an_erased_tenant_leaves_no_trace_and_its_namesake_keeps_its_own(server, api, stored):
     random, history, around = Random(3), History(), moments()

@@ -24,7 +24,7 @@ Str label_without_destination(Str label);
 
 typedef struct {
     Str label;
-    int64_t count; /* Negative only where it corrects another part of its roll-up. */
+    int64_t count;
     Latencies latencies;
 } Cell;
 

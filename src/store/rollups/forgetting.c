@@ -4,10 +4,14 @@
 
 #include "store/rollups/revision.h"
 
+#define REWRITTEN_AT_ONCE MIB(16)
+
 typedef struct {
     Revision revision;
     Str tenant_id;
     TimeSpan day;
+    Workbook share;      /* What it has added to each of the server's roll-ups. */
+    size_t rewritten;    /* Bytes of the parts that have lost a cell. */
     Micros active_until; /* The end of its last minute. */
 } Forgetting;
 
@@ -31,10 +35,12 @@ static void add_to(Revision *revision, const Sample *sample, Scope scope, Width 
     workbook_add(&revision->book, workbook_sheet(&revision->book, slot), &cell, 1);
 }
 
-static void add_to_minutes(void *revision, const Sample *sample)
+static void add_to_all_but_second(void *revision, const Sample *sample)
 {
-    add_to(revision, sample, SCOPE_TENANT, WIDTH_MINUTE);
-    add_to(revision, sample, SCOPE_SERVER, WIDTH_MINUTE);
+    for (Width width = WIDTH_MINUTE; width < WIDTH_COUNT; width++) {
+        add_to(revision, sample, SCOPE_TENANT, width);
+        add_to(revision, sample, SCOPE_SERVER, width);
+    }
 }
 
 static void add_to_second(void *revision, const Sample *sample)
@@ -50,13 +56,77 @@ static void recount(Revision *revision, StrList tenant_ids, TimeSpan span, Sampl
     }
 }
 
+static void visit_tenants_rollups(Forgetting *forgetting, RollupVisitor *visit)
+{
+    for (Width width = WIDTH_MINUTE; width < WIDTH_COUNT; width++) {
+        RollupSelection own = {SCOPE_TENANT, width, forgetting->day, {&forgetting->tenant_id, 1}};
+        read_rollups(forgetting->revision.reading, own, visit, forgetting);
+    }
+}
+
+static Sheet *servers_sheet(Workbook *book, Slot slot)
+{
+    return workbook_sheet(book, slot_of(SCOPE_SERVER, slot.width, slot.start, (Str){0}));
+}
+
+static void add_to_share(void *context, Rollup rollup)
+{
+    Workbook *share = &((Forgetting *)context)->share;
+    workbook_add_packed(share, servers_sheet(share, rollup.slot), rollup.cells, 1);
+}
+
+static bool has_rewritten_enough(const Forgetting *forgetting)
+{
+    return forgetting->rewritten >= REWRITTEN_AT_ONCE;
+}
+
+static void reopen_shared_cells(void *context, Rollup part)
+{
+    Forgetting *forgetting = context;
+    if (part.slot.part == OPEN_PART || has_rewritten_enough(forgetting))
+        return;
+    Workbook *book = &forgetting->revision.book;
+    const Sheet *share = workbook_sheet(&forgetting->share, part.slot);
+    Buf kept = {0};
+    PackedCell cell;
+    for (Str before = part.cells, rest = before; cell_next(&rest, &cell); before = rest) {
+        Str packed = {before.ptr, before.len - rest.len};
+        if (map_find(&share->by_label, cell.label))
+            workbook_add_packed(book, workbook_sheet(book, part.slot), packed, 1);
+        else
+            buf_add(&kept, packed);
+    }
+    if (kept.len < part.cells.len) {
+        revision_put(&forgetting->revision, (Rollup){part.slot, buf_str(&kept)});
+        forgetting->rewritten += kept.len;
+    }
+    buf_free(&kept);
+}
+
+/* Moves the server's cells that the tenant has a share in back to their open parts, where those
+ * that come to nothing vanish. Elsewhere their topics would stay. False if there may be more to
+ * move. */
+static bool reopen_share(Forgetting *forgetting)
+{
+    Workbook *share = &forgetting->share;
+    visit_tenants_rollups(forgetting, add_to_share);
+    Slot *slots = ARENA_ARRAY(&share->arena, Slot, share->sheets.count);
+    size_t count = 0;
+    LIST_EACH(sheet, &share->sheets, Sheet, link) {
+        slots[count] = sheet->slot;
+        slots[count++].part = ALL_PARTS;
+    }
+    read_slots(forgetting->revision.reading, slots, count, reopen_shared_cells, forgetting);
+    workbook_free(share);
+    return !has_rewritten_enough(forgetting);
+}
+
 static void take_from_server(void *context, Rollup rollup)
 {
     Forgetting *forgetting = context;
     Workbook *book = &forgetting->revision.book;
     Slot slot = rollup.slot;
-    Sheet *sheet = workbook_sheet(book, slot_of(SCOPE_SERVER, slot.width, slot.start, (Str){0}));
-    workbook_add_packed(book, sheet, rollup.cells, -1);
+    workbook_add_packed(book, servers_sheet(book, slot), rollup.cells, -1);
     revision_drop(&forgetting->revision, slot);
     if (slot.width == WIDTH_MINUTE)
         forgetting->active_until =
@@ -85,20 +155,18 @@ static void forget_seconds(Forgetting *forgetting)
     recount(revision, (StrList){0}, span, add_to_second);
 }
 
-static void forget_day(Forgetting *forgetting)
+/* False if it has only made a start. */
+static bool forget_day(Forgetting *forgetting)
 {
-    Revision *revision = &forgetting->revision;
-    StrList tenant = {&forgetting->tenant_id, 1};
-    recount(revision, tenant, forgetting->day, add_to_minutes);
-    workbook_widen(&revision->book);
-
+    if (!reopen_share(forgetting))
+        return false;
+    recount(&forgetting->revision, (StrList){&forgetting->tenant_id, 1}, forgetting->day,
+            add_to_all_but_second);
     forgetting->active_until = forgetting->day.from;
-    for (Width width = WIDTH_MINUTE; width < WIDTH_COUNT; width++)
-        read_rollups(revision->reading,
-                     (RollupSelection){SCOPE_TENANT, width, forgetting->day, tenant},
-                     take_from_server, forgetting);
+    visit_tenants_rollups(forgetting, take_from_server);
     if (forgetting->active_until > forgetting->day.from)
         forget_seconds(forgetting);
+    return true;
 }
 
 bool rollups_forget(Store *store, Str tenant_id, Micros *from, Error *err)
@@ -112,9 +180,8 @@ bool rollups_forget(Store *store, Str tenant_id, Micros *from, Error *err)
 
     Micros day = find_day(revision->reading, tenant_id, *from), next = TIME_NEVER;
     if (day != TIME_NEVER) {
-        next = day + width_length(WIDTH_DAY);
-        forgetting.day = (TimeSpan){day, next};
-        forget_day(&forgetting);
+        forgetting.day = (TimeSpan){day, day + width_length(WIDTH_DAY)};
+        next = forget_day(&forgetting) ? forgetting.day.until : day;
     }
     if (!revision_end(revision, err))
         return false;
