@@ -1,7 +1,8 @@
 """The operator's journeys through the console, in Chromium."""
 
 import re
-from urllib.parse import quote
+from datetime import datetime, timedelta
+from urllib.parse import parse_qs, quote, urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -35,6 +36,20 @@ def search(page, text):
     page.keyboard.press("Enter")
 
 
+def stretch_the_last_minute(page):
+    """To a day, so that its figures hold however long the test takes."""
+
+    def stretch(route):
+        path, _, text = route.request.url.partition("?")
+        query = parse_qs(text)
+        start, end = (datetime.fromisoformat(query[f"time[{x}]"][0]) for x in ("start", "end"))
+        if end - start == timedelta(minutes=1):
+            query["time[start]"] = (end - timedelta(days=1)).isoformat()
+        route.continue_(url=f"{path}?{urlencode(query, doseq=True)}")
+
+    page.route(re.compile("/api/v1/metrics/"), stretch)
+
+
 def test_signing_in_and_out_by_keyboard(page, server, tenant):
     page.goto(f"{server.url}/console/nodes")
     field = page.get_by_label("API key")
@@ -62,6 +77,7 @@ def test_both_links_that_dev_mode_prints_work_at_a_click(page, unstarted_server)
     server.start("--dev", **dict.fromkeys(BASE_SETTINGS) | {"API_PORT": 0, "API_KEY": key})
     asked = []
     page.on("request", lambda request: asked.append(request.url))
+    stretch_the_last_minute(page)
 
     page.goto(server.process.wait_for(r"Console +(\S+)", "stdout")[1])
     expect(figure(page, "Events").last).to_contain_text("1 in the last")
@@ -73,6 +89,7 @@ def test_both_links_that_dev_mode_prints_work_at_a_click(page, unstarted_server)
 
 @pytest.mark.own_server(API_AUTH="none", RETRY_SCHEDULE=3600)
 def test_the_overview_follows_the_traffic_and_leads_to_the_trouble(page, server, new_tenant):
+    stretch_the_last_minute(page)
     page.goto(f"{server.url}/console")
     expect(heading(page, "No traffic in this period")).to_be_visible()
     expect(heading(page, "No destination is in trouble")).to_be_visible()
