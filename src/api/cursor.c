@@ -13,7 +13,8 @@ Str cursor_encode(Arena *arena, const char *list, Position position)
 bool cursor_decode(Arena *arena, const char *list, Str cursor, Position *position)
 {
     Str text;
-    if (!base64url_decode(arena, cursor, &text) || !str_is_utf8(text) || str_has_control(text))
+    if (!base64url_decode(arena, cursor, &text) || !str_is_utf8(text) ||
+        str_contains(text, STR("\0")))
         return false;
     if (!str_eq(str_cut(&text, ':'), str_from(list)) ||
         !str_to_int(str_cut(&text, ':'), &position->time) ||

@@ -14,6 +14,13 @@ TEST(a_cursor_keeps_the_whole_position_and_is_safe_in_a_url)
     CHECK_STR(read.id, given.id.ptr);
 }
 
+TEST(an_imported_id_with_a_line_break_does_not_end_the_paging)
+{
+    Position position = {1, STR("evt_1\r\n"), 2};
+    CHECK(cursor_decode(arena, "event", cursor_encode(arena, "event", position), &position));
+    CHECK_STR(position.id, "evt_1\r\n");
+}
+
 TEST(a_cursor_is_good_for_one_list_only)
 {
     Position position = {1, STR("a"), 2};
