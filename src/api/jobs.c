@@ -23,6 +23,11 @@ static Str view_job(Arena *arena, const Job *job)
     return json_write(out);
 }
 
+static void audit_job(const Call *call, const char *action, const Job *job)
+{
+    audit(call, action, LOG_STR("id", job->id), LOG_STR("tenant_id", job->selection.tenant_id));
+}
+
 /* Starting. */
 
 static void add_walk(Call *call, Job *job, LaneId lane)
@@ -93,8 +98,7 @@ static bool launch(Call *call, const Job *job, Error *err)
     engine_wake(call->services->engine, (LaneRef){.id = JOBS_LANE});
     if (!ok)
         return false;
-    audit(call, job->kind == JOB_REPLAY ? "replay started" : "cancellation started",
-          LOG_STR("id", job->id), LOG_STR("tenant_id", job->selection.tenant_id));
+    audit_job(call, job->kind == JOB_REPLAY ? "replay started" : "cancellation started", job);
     return call_reply(call, 202, view_job(call->arena, job));
 }
 
@@ -160,5 +164,9 @@ bool stop_job(Call *call, Error *err)
         return false;
     if (job.by_operator && !call->by_admin)
         return fail(err, ERR_FORBIDDEN, "it was started by the operator, who alone can stop it");
-    return jobs_stop(call->services->store, job.id, err) && get_job(call, err);
+    if (!jobs_stop(call->services->store, job.id, err))
+        return false;
+    if (str_eq(job.status, JOB_RUNNING))
+        audit_job(call, job.kind == JOB_REPLAY ? "replay stopped" : "cancellation stopped", &job);
+    return get_job(call, err);
 }

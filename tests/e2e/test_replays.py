@@ -175,7 +175,7 @@ def test_a_live_event_does_not_wait_for_a_replay_to_a_limited_destination(tenant
     assert webhook.endpoint.event_ids().index(live) <= 2
 
 
-def test_what_a_stopped_one_has_not_reached_stays_as_it_was(api, tenant):
+def test_what_a_stopped_one_has_not_reached_stays_as_it_was(server, api, tenant):
     gate = Gate()
     webhook = tenant.add_webhook(gate, delivery_policy=ONE_AT_A_TIME)
     skip_many(tenant, webhook, 10)
@@ -188,6 +188,8 @@ def test_what_a_stopped_one_has_not_reached_stays_as_it_was(api, tenant):
     wait_until_drained(webhook)
     assert_stays(webhook.endpoint.count, stopped["done"], A_MOMENT)
     assert job.stop() == stopped
+    audited = [line["actor"] for line in server.logged("replay stopped") if line["id"] == job.id]
+    assert audited == ["admin"]
     assert preview(api, REPLAYS, tenant_id=tenant.id) == 10 - stopped["done"] > 0
 
 
