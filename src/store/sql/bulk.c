@@ -105,8 +105,11 @@ bool notes_read(Store *store, Str subject, Arena *arena, StrMap *notes, Error *e
         return false;
     StrPair *pairs = NULL;
     size_t count = 0;
-    for (Rows rows = db_query(db, "SELECT key, value FROM import_notes WHERE subject = $1",
-                              ARGS(SQL_STR(subject)));
+    /* There is one for each tenant, and strmap_from_pairs() is quadratic unless they are in order.
+     */
+    for (Rows rows =
+             db_query(db, "SELECT key, value FROM import_notes WHERE subject = $1 ORDER BY key",
+                      ARGS(SQL_STR(subject)));
          rows_next(&rows);) {
         StrPair pair = {.key = row_copy(&rows, arena)};
         pair.value = row_copy(&rows, arena);

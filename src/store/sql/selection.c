@@ -198,12 +198,13 @@ static void apply_attempt(const Step *step, size_t first, const Attempt *attempt
 static bool apply_attempts(const Step *step, size_t first, LogQuery query, Error *err)
 {
     Position last;
-    for (AttemptPage page = {.more = true}; page.more; query.page.after = &last) {
+    for (AttemptPage page = {.more = true}; page.more;) {
         if (!store_list_attempts(step->store, &query, step->arena, &page, err))
             return false;
         for (const Attempt *attempt = page.attempts; attempt < page.attempts + page.count;
              attempt++) {
             last = (Position){attempt->time, attempt->id, attempt->seq};
+            query.page.after = &last;
             apply_attempt(step, first, attempt);
         }
     }
