@@ -6,7 +6,6 @@
 #include "store/survey.h"
 
 #define MOST_COUNTED 5000000
-#define MOST_COUNTED_PER_LANE 100000
 
 bool describe_backlog(const void *context, Arena *arena, Str *answer, Error *err)
 {

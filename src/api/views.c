@@ -77,6 +77,7 @@ Str view_health(Arena *arena, const LaneProgress *progress, const Terms *terms)
     lane_renew(&state, &terms->limits);
     JsonOut out = json_new_object(arena);
     json_add_int(out, "backlog", progress->backlog);
+    json_add_bool(out, "backlog_truncated", progress->backlog >= MOST_COUNTED_PER_LANE);
     json_add_time(out, "oldest_waiting_at", progress->oldest_accepted_at);
     json_add_time(out, "last_success_at", progress->last_success_at);
     json_add_int(out, "consecutive_failures", state.failures);

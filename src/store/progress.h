@@ -38,9 +38,12 @@ MUST_USE bool progress_last_attempt(Store *store, const Event *event,
                                     const DeliveryProgress *delivery, Arena *arena,
                                     const Attempt **attempt, Error *err);
 
+#define MOST_COUNTED_PER_LANE 100000
+
 typedef struct {
-    int64_t backlog;                            /* Unfinished deliveries. */
-    Micros oldest_accepted_at, last_success_at; /* Or TIME_NONE. */
+    int64_t backlog;           /* Unfinished deliveries, up to MOST_COUNTED_PER_LANE. */
+    Micros oldest_accepted_at; /* Of those that were counted, or TIME_NONE. */
+    Micros last_success_at;    /* Or TIME_NONE. */
     LaneState state;
 } LaneProgress;
 

@@ -80,6 +80,7 @@ def test_health_shows_the_backlog_and_the_last_success(tenant):
     webhook = tenant.add_webhook(200, 500, delivery_policy={"retry_schedule": [86400]})
     assert webhook.health() == {
         "backlog": 0,
+        "backlog_truncated": False,
         "oldest_waiting_at": None,
         "last_success_at": None,
         "consecutive_failures": 0,
@@ -95,3 +96,25 @@ def test_health_shows_the_backlog_and_the_last_success(tenant):
     times = [success["time"], health["oldest_waiting_at"], webhook.attempts()[1]["time"]]
     assert sorted(times, key=datetime.fromisoformat) == times
     assert pluck(tenant.destinations(include="health"), "health") == [(health,)]
+
+
+@pytest.mark.own_server
+def test_health_stops_counting_a_backlog_at_its_limit(server, tenant, stored):
+    webhook = tenant.add_webhook()
+    webhook.pause()
+    tenant.publish()
+    oldest = webhook.health()["oldest_waiting_at"]
+
+    def health_after_adding(first, last):
+        server.stop()
+        stored.sql(
+            f"WITH RECURSIVE more (n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM more"
+            f" WHERE n < {last}) INSERT INTO waiting (lane, due, event, attempts, manual_retries)"
+            " SELECT lane, due + n, event + n, 0, 0"
+            " FROM more, (SELECT * FROM waiting ORDER BY event LIMIT 1) published"
+        )
+        server.start()
+        return pluck([webhook.health()], "backlog", "backlog_truncated", "oldest_waiting_at")
+
+    assert health_after_adding(1, 99_998) == [(99_999, False, oldest)]
+    assert health_after_adding(99_999, 100_001)[0][:2] == (100_000, True)

@@ -1,7 +1,7 @@
 // What is happening now: the rates of the last minute, and the backlog.
 import { Async } from "../shared/components/states";
 import { Stat, Time } from "../shared/components/values";
-import { formatCompact, formatCount, formatLatency, formatPercent } from "../shared/format";
+import { formatCompact, formatCount, formatLatency, formatPercent, orMore } from "../shared/format";
 import { REFRESH_MS, useLoad } from "../shared/load";
 import { loadMetrics, type Period } from "../shared/metrics";
 import { type Backlog, loadBacklog } from "./system";
@@ -61,7 +61,7 @@ function Rates({ of }: { of: Awaited<ReturnType<typeof loadRecent>> }) {
 
 function Waiting({ of }: { of: Backlog }) {
   const oldest = of.oldest_accepted_at;
-  const atLeast = (count: number) => formatCount(count) + (of.truncated ? "+" : "");
+  const atLeast = (count: number) => orMore(formatCount(count), of.truncated);
   return (
     <dl class="stats">
       <Stat

@@ -2,7 +2,7 @@ import { Card } from "../shared/components/shell";
 import { Async, Empty, type Tone } from "../shared/components/states";
 import { type Column, Table } from "../shared/components/table";
 import { Badge, Time } from "../shared/components/values";
-import { formatCount, plural, sentence } from "../shared/format";
+import { formatCount, orMore, plural, sentence } from "../shared/format";
 import { REFRESH_MS, useLoad } from "../shared/load";
 import { Link } from "../shared/router";
 import { eventPath, PortalButton, TenantLink } from "./links";
@@ -69,7 +69,7 @@ const COLUMNS: Column<Row>[] = [
   {
     title: "Backlog",
     class: "number wide",
-    cell: (row) => formatCount(row.backlog) + (row.backlog_truncated ? "+" : ""),
+    cell: (row) => orMore(formatCount(row.backlog), row.backlog_truncated),
   },
   {
     title: "Portal",

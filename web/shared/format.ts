@@ -58,6 +58,9 @@ export function plural(count: number, one: string, many = `${one}s`): string {
   return `${formatCount(count)} ${count === 1 ? one : many}`;
 }
 
+/** Marks a count that the server has cut short. */
+export const orMore = (count: string, isCutShort = false): string => count + (isCutShort ? "+" : "");
+
 /** The API's messages are phrases. */
 export function sentence(phrase: string): string {
   return phrase.charAt(0).toUpperCase() + phrase.slice(1) + (/[.!?]$/.test(phrase) ? "" : ".");

@@ -23,6 +23,7 @@ export interface Tenant extends Pausable {
 
 export interface Health {
   backlog: number;
+  backlog_truncated: boolean;
   oldest_waiting_at: string | null;
   last_success_at: string | null;
   consecutive_failures: number;

@@ -343,10 +343,11 @@ components:
         health: {$ref: "#/components/schemas/DestinationHealth"}
     DestinationHealth:
       type: object
-      required: [backlog, oldest_waiting_at, last_success_at, consecutive_failures, paused,
-                 circuit_breaker]
+      required: [backlog, backlog_truncated, oldest_waiting_at, last_success_at,
+                 consecutive_failures, paused, circuit_breaker]
       properties:
         backlog: *count
+        backlog_truncated: *flag
         oldest_waiting_at: *time_or_null
         last_success_at: *time_or_null
         consecutive_failures: *count

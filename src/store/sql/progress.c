@@ -112,10 +112,10 @@ bool progress_of_lane(Store *store, const Destination *destination, Arena *arena
     Rows row = db_query(
         db,
         "WITH backlog AS (SELECT count(*) AS total, min(event) AS oldest FROM (" PENDING_IN_LANE
-        ") found)"
-        " SELECT total, coalesce((SELECT accepted_at FROM events WHERE seq = oldest), $2)"
+        " LIMIT $2) found)"
+        " SELECT total, coalesce((SELECT accepted_at FROM events WHERE seq = oldest), $3)"
         " FROM backlog",
-        ARGS(SQL_INT(destination->lane), SQL_INT(TIME_NONE)));
+        ARGS(SQL_INT(destination->lane), SQL_INT(MOST_COUNTED_PER_LANE), SQL_INT(TIME_NONE)));
     if (rows_next(&row)) {
         progress->backlog = row_int(&row);
         progress->oldest_accepted_at = row_int(&row);

@@ -5,7 +5,7 @@ import { Icon } from "../../shared/components/icon";
 import { Card, Heading } from "../../shared/components/shell";
 import { Async, Empty } from "../../shared/components/states";
 import { type Column, Table } from "../../shared/components/table";
-import { formatCompact, formatPercent, plural } from "../../shared/format";
+import { formatCompact, formatPercent, orMore, plural } from "../../shared/format";
 import { useLoad } from "../../shared/load";
 import { loadMetrics, PERIODS, sum } from "../../shared/metrics";
 import type { Destination } from "../../shared/models";
@@ -82,7 +82,7 @@ function columnsWith(traffic?: Map<string, Traffic>): Column<Destination>[] {
     {
       title: "Pending",
       class: "number wide",
-      cell: ({ health }) => formatCompact(health?.backlog ?? 0),
+      cell: ({ health }) => orMore(formatCompact(health?.backlog ?? 0), health?.backlog_truncated),
     },
   ];
 }

@@ -4,7 +4,7 @@ import { Segmented } from "../../shared/components/form";
 import { Card } from "../../shared/components/shell";
 import { Async, Empty } from "../../shared/components/states";
 import { Facts, Id, Stat, Time } from "../../shared/components/values";
-import { formatCount, formatLatency, formatPercent } from "../../shared/format";
+import { formatCount, formatLatency, formatPercent, orMore } from "../../shared/format";
 import { useLoad } from "../../shared/load";
 import {
   loadMetrics,
@@ -72,7 +72,7 @@ function Figures({ destination, traffic }: { destination: Destination; traffic: 
         value={formatLatency(slowOverall)}
         note={slowOverall !== null && "95th percentile"}
       />
-      <Stat label="Pending now" value={formatCount(backlog)} note={backlog > 0 && pending} />
+      <Stat label="Pending now" value={orMore(formatCount(backlog), destination.health?.backlog_truncated)} note={backlog > 0 && pending} />
     </dl>
   );
 }

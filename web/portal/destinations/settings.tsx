@@ -59,6 +59,7 @@ function Disable({ destination, onClose }: Props & { onClose: () => void }) {
 
 function Delete({ destination, onClose }: Props & { onClose: () => void }) {
   const backlog = destination.health?.backlog;
+  const atLeast = destination.health?.backlog_truncated ? "at least " : "";
   async function remove() {
     await api.delete(destinationTarget(destination));
     toast("Destination deleted.");
@@ -74,7 +75,7 @@ function Delete({ destination, onClose }: Props & { onClose: () => void }) {
     >
       <p>
         <strong>{nameOf(destination)}</strong> will get no more events
-        {backlog ? `, and ${plural(backlog, "pending event")} will be cancelled` : ""}. This cannot
+        {backlog ? `, and ${atLeast}${plural(backlog, "pending event")} will be cancelled` : ""}. This cannot
         be undone.
       </p>
     </Confirm>
