@@ -1,5 +1,6 @@
 /* `postern dead-letters`: lists, replays and purges them, through a running server. */
 #include "base/encoding.h"
+#include "base/terminal.h"
 #include "cli/api_client.h"
 #include "cli/commands.h"
 
@@ -23,18 +24,11 @@ typedef struct {
     size_t refused;
 } Run;
 
-/* The text is the producer's, and must not drive the terminal. */
-static void print_plainly(Str text)
-{
-    for (size_t i = 0; i < text.len; i++)
-        putchar((unsigned char)text.ptr[i] < ' ' ? ' ' : text.ptr[i]);
-}
-
 static void print_line(Json *letter)
 {
     static const char *const columns[] = {"id", "created_at", "status", "reason", "error"};
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        print_plainly(json_str(json_field(letter, columns[i])));
+        terminal_print(stdout, json_str(json_field(letter, columns[i])));
         putchar(i + 1 < COUNT_OF(columns) ? '\t' : '\n');
     }
 }

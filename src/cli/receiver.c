@@ -1,10 +1,10 @@
 #include "cli/receiver.h"
 
 #include "base/buf.h"
+#include "base/terminal.h"
 #include "destinations/webhook/verify.h"
 #include "net/http_server.h"
 
-#include <ctype.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -23,13 +23,9 @@ struct Receiver {
     StrList secrets;
 };
 
-/* How many leading bytes a terminal might act on, and 0 if it would only show them. */
 static size_t control_length(Str text)
 {
-    unsigned char first = text.ptr[0];
-    if (first == 0xc2 && text.len > 1 && (unsigned char)text.ptr[1] < 0xa0)
-        return 2; /* U+0080 to U+009F. */
-    return iscntrl(first) && first != '\t' && first != '\n';
+    return text.ptr[0] == '\t' || text.ptr[0] == '\n' ? 0 : terminal_control_length(text);
 }
 
 static void add_as_hex(Buf *report, Str *text, size_t count)

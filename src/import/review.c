@@ -1,6 +1,7 @@
 #include "import/review.h"
 
 #include "base/encoding.h"
+#include "base/terminal.h"
 #include "base/thread.h"
 #include "import/filter_change.h"
 #include "import/outpost/directory.h"
@@ -8,8 +9,6 @@
 #include "model/filter_syntax.h"
 #include "model/topics.h"
 #include "model/validate.h"
-
-#include <ctype.h>
 
 #define MOST_THREADS 32 /* They wait for the resolver. */
 #define CASES_PER_THREAD 8
@@ -127,12 +126,9 @@ static void check_all(Review *review)
         pthread_join(threads[i], NULL);
 }
 
-/* It quotes tenants, whose text must not drive the operator's terminal. */
 static void print(const Review *review, Arena *arena, Str subject, Str finding)
 {
-    Str line = utf8_repair(arena, ARENA_CONCAT(arena, STR("  "), subject, STR(": "), finding));
-    for (size_t i = 0; i < line.len; i++)
-        fputc(iscntrl((unsigned char)line.ptr[i]) ? '?' : line.ptr[i], review->report);
+    terminal_print(review->report, ARENA_CONCAT(arena, STR("  "), subject, STR(": "), finding));
     fputc('\n', review->report);
     review->summary->findings++;
 }

@@ -1,5 +1,7 @@
 #include "cli/doctor/checks.h"
 
+#include "base/terminal.h"
+
 #include <stdio.h>
 
 void report(Checkup *checkup, Finding finding, const char *subject, const char *format, ...)
@@ -11,8 +13,7 @@ void report(Checkup *checkup, Finding finding, const char *subject, const char *
     va_end(args);
 
     printf("%-5s %-14s ", labels[finding], subject);
-    for (size_t i = 0; i < text.len; i++) /* Some is a peer's, and must not drive the terminal. */
-        putchar((unsigned char)text.ptr[i] < ' ' ? ' ' : text.ptr[i]);
+    terminal_print(stdout, text); /* Some is a peer's. */
     putchar('\n');
     fflush(stdout);
     checkup->failures += finding == BROKEN;
