@@ -3,9 +3,10 @@
  * Ownership: a Call lives in the request's arena, and goes with it once it has been answered. */
 #pragma once
 
-#include "api/api.h"
+#include "api/services.h"
 #include "api/target.h"
 #include "api/turnstile.h"
+#include "net/http_server.h"
 #include "telemetry/trace.h"
 
 typedef struct {

@@ -46,8 +46,7 @@ bool delete_dead_letter(Call *call, Error *err)
     return call_reply_success(call, 200);
 }
 
-/* The letter carries an id for its event, so a replay that is repeated is seen to be a duplicate.
- */
+/* The letter carries an id for its event, so a second replay is seen to be a duplicate. */
 bool replay_dead_letter(Call *call, Error *err)
 {
     Store *store = call->services->store;

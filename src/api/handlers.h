@@ -78,10 +78,12 @@ bool get_attempt_metrics(Call *call, Error *err);
 /* deliveries.c */
 bool list_deliveries(Call *call, Error *err);
 bool list_destination_deliveries(Call *call, Error *err);
-bool cancel_schedule(Call *call, Error *err);
 /* Where each of them stands, without its attempts. */
 MUST_USE bool summarize_deliveries(Call *call, const Event *event, Arena *arena, Str *json,
                                    Error *err);
+
+/* scheduled_events.c */
+bool cancel_schedule(Call *call, Error *err);
 
 /* jobs.c */
 bool start_replay(Call *call, Error *err);

@@ -1,7 +1,7 @@
 /* health.h: how this node is, from memory. Any thread. */
 #pragma once
 
-#include "api/api.h"
+#include "api/services.h"
 
 /* Adds `status` and `workers`, as /healthz gives them. */
 void health_describe(JsonOut out, const ApiServices *services, bool draining);

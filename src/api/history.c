@@ -136,7 +136,6 @@ bool get_event(Call *call, Error *err)
 
 typedef struct {
     AttemptPage rows;
-    bool with_event;
     Str *destinations; /* If they are included: the view of each row's, once it has been shown. */
 } FoundAttempts;
 
@@ -149,7 +148,7 @@ static bool find_attempts(Call *call, LogQuery *query, FoundAttempts *found, Err
     query->with_data = str_list_has(include, STR("event.data"));
     query->with_event = query->with_data || str_list_has(include, STR("event"));
 
-    *found = (FoundAttempts){.with_event = query->with_event};
+    *found = (FoundAttempts){0};
     if (!store_list_attempts(call->services->store, query, call->arena, &found->rows, err))
         return false;
     if (str_list_has(include, STR("destination")))
@@ -184,7 +183,7 @@ static bool show_attempt(Call *call, Arena *arena, FoundAttempts *found, size_t 
 {
     if (found->destinations && !load_destination(call, found, row, err))
         return false;
-    const Event *event = found->with_event ? &found->rows.events[row] : NULL;
+    const Event *event = found->rows.events ? &found->rows.events[row] : NULL;
     Str destination = found->destinations ? found->destinations[row] : (Str){0};
     *json = view_attempt(arena, &found->rows.attempts[row], event, destination);
     return true;

@@ -3,6 +3,7 @@
 
 #include "api/measures.h"
 #include "base/buf.h"
+#include "base/encoding.h"
 
 #define MAX_ROWS 100000
 #define MAX_REPLY_BYTES MIB(64)
@@ -84,7 +85,7 @@ static bool read_filter_value(Arena *arena, Dimension dimension, Str *value, Err
         int64_t number;
         if (!str_to_int(*value, &number))
             return fail(err, ERR_BAD_REQUEST, "must be a whole number");
-        *value = arena_printf(arena, "%lld", (long long)number);
+        *value = decimal_encode(arena, number);
     } else if (dimension == DIMENSION_MANUAL) {
         bool is_true = str_eq_fold(*value, STR("true"));
         if (!is_true && !str_eq_fold(*value, STR("false")))
@@ -139,8 +140,7 @@ static bool read_request(Call *call, Request *request, Error *err)
             fail(err, ERR_BAD_REQUEST, "invalid time range: start must be before end"));
 }
 
-/* The reply. It is written a row at a time, since a whole document would be several times as large.
- */
+/* The reply. It is written a row at a time: a whole document would be several times as large. */
 
 typedef struct {
     const Request *request;

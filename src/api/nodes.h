@@ -1,7 +1,7 @@
 /* nodes.h: how this node appears among the others. */
 #pragma once
 
-#include "api/api.h"
+#include "api/services.h"
 
 /* Puts it on the roster. The services are borrowed until membership_end(). */
 Membership *membership_begin(const ApiServices *services, int port);

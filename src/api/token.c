@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/json_writer.h"
 
+#define TOKEN_LIFETIME HOURS(24)
 #define ISSUER "outpost" /* So that tokens outlive a move from Outpost, or back. */
 
 static Str signature_of(Arena *arena, Str secret, Str header, Str claims)

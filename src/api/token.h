@@ -3,8 +3,6 @@
 
 #include "config/settings.h"
 
-#define TOKEN_LIFETIME HOURS(24)
-
 /* ERR_UNSUPPORTED when there is no secret to sign with. */
 MUST_USE bool token_issue(Arena *arena, const Settings *settings, Str tenant_id, Micros now,
                           Str *token, Error *err);
