@@ -3,8 +3,8 @@
 
 #include "cli/wiring.h"
 #include "config/secrets.h"
-#include "store/inspection.h"
 #include "store/sqlite/backup.h"
+#include "store/sqlite/inspect.h"
 
 #include <stdio.h>
 

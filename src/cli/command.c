@@ -1,7 +1,5 @@
 #include "cli/command.h"
 
-#include "cli/help.h"
-
 #include <getopt.h>
 
 #define FIRST_LONG_FLAG 256 /* Past every letter. */
@@ -102,18 +100,14 @@ static bool read_operands(Arena *arena, const Command *command, char **words, Ar
     return true;
 }
 
-bool command_run(const Command *command, int argc, char **argv, Error *err)
+bool command_parse(Arena *arena, const Command *command, int argc, char **argv,
+                   Arguments *arguments, Error *err)
 {
-    Arena arena = {0};
-    Arguments arguments = {0};
-    bool ok = read_flags(&arena, grammar_of(&arena, command), argc, argv, &arguments, err);
-    if (ok && flag_value(&arguments, help_flag.name))
-        help_print_command(command);
-    else if (ok && read_operands(&arena, command, argv + optind, &arguments, err))
-        ok = command->run(&arguments, err);
-    else
-        ok = fail(err, ERR_INVALID, "%s; see postern %s --help",
-                  arena_copy(&arena, str_from(err->message)).ptr, command->name);
-    arena_release(&arena);
-    return ok;
+    *arguments = (Arguments){0};
+    if (read_flags(arena, grammar_of(arena, command), argc, argv, arguments, err) &&
+        (flag_value(arguments, help_flag.name) ||
+         read_operands(arena, command, argv + optind, arguments, err)))
+        return true;
+    return fail(err, ERR_INVALID, "%s; see postern %s --help",
+                arena_copy(arena, str_from(err->message)).ptr, command->name);
 }

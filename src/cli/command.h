@@ -57,5 +57,6 @@ const char *flag_value(const Arguments *arguments, const char *name);
 StrList flag_values(const Arguments *arguments, Arena *arena, const char *name);
 SettingsFlags settings_flags(const Arguments *arguments);
 
-/* argv[0] is the command's name. */
-MUST_USE bool command_run(const Command *command, int argc, char **argv, Error *err);
+/* argv[0] is the command's name. With --help, it reads only the flags. */
+MUST_USE bool command_parse(Arena *arena, const Command *command, int argc, char **argv,
+                            Arguments *arguments, Error *err);

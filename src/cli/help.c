@@ -1,7 +1,7 @@
 #include "cli/help.h"
 
 #include "cli/commands.h"
-#include "config/reference.h"
+#include "config/help.h"
 
 #define HELP_COLUMN 22
 

@@ -8,22 +8,22 @@
 #include "config/secrets.h"
 #include "deliver/retry.h"
 #include "import/ticker.h"
-#include "store/inspection.h"
-#include "store/move.h"
-
-#include <sys/stat.h>
+#include "store/move/move.h"
+#include "store/sqlite/inspect.h"
 
 /* From Outpost. */
 
-static OutpostSource wire_source(Settings *outposts)
+static OutpostSource wire_source(const Settings *outposts)
 {
-    outposts->retry.interval_seconds = MAX(outposts->retry.interval_seconds, 1);
+    RetrySettings retry = outposts->retry;
+    retry.interval_seconds =
+        MAX(retry.interval_seconds, 1); /* It may be anything beside a schedule. */
     return (OutpostSource){
         .redis = wire_redis(outposts),
         .postgres_url = outposts->postgres_url,
         .deployment_id = outposts->deployment_id,
         .encryption_secret = outposts->aes_encryption_secret,
-        .poll_interval = retry_longest_sleep(&outposts->retry),
+        .poll_interval = retry_longest_sleep(&retry),
     };
 }
 
@@ -129,7 +129,6 @@ static bool import_postern(Settings *settings, const Arguments *arguments, Error
 
 static bool run(const Arguments *arguments, Error *err)
 {
-    umask(S_IRWXG | S_IRWXO); /* The store holds customers' payloads. */
     bool is_outpost = str_eq(arguments->verb, STR("outpost"));
     Settings settings;
     bool ok = settings_load(&settings, settings_flags(arguments), err) &&

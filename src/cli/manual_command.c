@@ -1,7 +1,7 @@
 /* `postern manual`: postern(1), in roff, from the tables of commands and settings. */
 #include "cli/commands.h"
 #include "cli/help.h"
-#include "config/reference.h"
+#include "config/help.h"
 
 static const char opening[] =
     ".TH POSTERN 1 \"\" \"Postern " POSTERN_VERSION "\"\n"

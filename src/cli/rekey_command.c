@@ -4,10 +4,9 @@
 #include "cli/stores.h"
 #include "cli/wiring.h"
 #include "config/secrets.h"
-#include "store/inspection.h"
+#include "store/postgres/inspect.h"
 #include "store/rekey.h"
-
-#include <sys/stat.h>
+#include "store/sqlite/inspect.h"
 
 static bool rekey_postgres(const Settings *settings, size_t *count, Error *err)
 {
@@ -54,7 +53,6 @@ static bool rekey_embedded(Settings *settings, size_t *count, Error *err)
 
 static bool run(const Arguments *arguments, Error *err)
 {
-    umask(S_IRWXG | S_IRWXO);
     Settings settings;
     size_t count = 0;
     bool ok = settings_load(&settings, settings_flags(arguments), err) &&

@@ -82,9 +82,10 @@ static bool start(ApiClient *client, Arena *arena, const Arguments *arguments, E
     if (!api_client_call(client, arena, "POST", STR("/replays"), request_body(arena, arguments),
                          &job, err))
         return false;
-    if (flag_value(arguments, "dry-run"))
-        return printf("%.0f deliveries would be replayed\n",
-                      json_number(json_field(job, "count"))) > 0;
+    if (flag_value(arguments, "dry-run")) {
+        printf("%.0f deliveries would be replayed\n", json_number(json_field(job, "count")));
+        return true;
+    }
     Str id = json_str(json_field(job, "id"));
     printf("Replay %.*s\n", STR_ARG(id));
     fflush(stdout);

@@ -2,7 +2,7 @@
 
 #include "cli/wiring.h"
 #include "config/secrets.h"
-#include "store/move.h"
+#include "store/move/move.h"
 #include "store/sqlite/sqlite_store.h"
 
 bool check_nothing_is_left_behind(Arena *arena, const Settings *settings, Error *err)

@@ -9,6 +9,5 @@
  * that are kept there. */
 MUST_USE bool open_store(Arena *arena, Settings *settings, DataDir *dir, Store **store, Error *err);
 
-/* Fails if the settings name an empty PostgreSQL while DATA_DIR holds a store that has been used.
- */
+/* Fails if the settings name an empty PostgreSQL while DATA_DIR holds a store that is not. */
 MUST_USE bool check_nothing_is_left_behind(Arena *arena, const Settings *settings, Error *err);

@@ -10,8 +10,8 @@
 /* It must not move once it is filled in. */
 typedef struct {
     OutboundRules tenants;
-    OutboundRules sink,
-        queue; /* The operator's own, which may be anywhere, so there is no guard. */
+    /* The operator's own, which may be anywhere, so there is no guard. */
+    OutboundRules sink, queue;
     const Registry *registry;
 } WaysOut;
 

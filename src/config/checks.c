@@ -37,19 +37,6 @@ bool check_deployment_id(const Settings *settings, Error *err)
     return true;
 }
 
-bool check_public_url(const Settings *settings, Error *err)
-{
-    Str rest = settings->portal_public_url;
-    if (!rest.len)
-        return true;
-    bool is_http =
-        str_drop_prefix(&rest, STR("https://")) || str_drop_prefix(&rest, STR("http://"));
-    if (!is_http || !rest.len || rest.ptr[0] == '/' || strpbrk(rest.ptr, " ?#"))
-        return fail(err, ERR_INVALID,
-                    "must be a URL like https://hooks.example.com, with no query");
-    return true;
-}
-
 bool check_retry_interval(const Settings *settings, Error *err)
 {
     if (settings->retry.interval_seconds < 1 && !settings->retry.schedule.count)
@@ -91,7 +78,7 @@ bool check_service(const Settings *settings, Error *err)
     return true;
 }
 
-bool check_role(const Settings *settings, Error *err)
+bool check_sqs_role(const Settings *settings, Error *err)
 {
     return settings->queue.sqs.role_arn.len ||
            fail(err, ERR_INVALID, "means nothing without PUBLISH_AWS_SQS_ROLE_ARN");

@@ -21,6 +21,13 @@ static bool check_image(Str url, Error *err)
     return str_starts_with(url, STR("data:image/")) || check_link(url, err);
 }
 
+bool check_public_url(const Settings *settings, Error *err)
+{
+    Str url = settings->portal_public_url;
+    return !url.len || (drop_scheme(&url) && !strpbrk(url.ptr, " ?#")) ||
+           fail(err, ERR_INVALID, "must be a URL like https://hooks.example.com, with no query");
+}
+
 bool check_referer_url(const Settings *settings, Error *err)
 {
     return check_link(settings->portal.referer_url, err);

@@ -3,6 +3,7 @@
 
 #include "config/settings.h"
 
+MUST_USE bool check_public_url(const Settings *settings, Error *err);
 MUST_USE bool check_referer_url(const Settings *settings, Error *err);
 MUST_USE bool check_refresh_url(const Settings *settings, Error *err);
 MUST_USE bool check_favicon_url(const Settings *settings, Error *err);

@@ -1,5 +1,6 @@
 #include "base/testing.h"
 
+#include "config/help.h"
 #include "config/lookup.h"
 #include "config/reference.h"
 #include "config/text_file.h"

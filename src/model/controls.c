@@ -3,6 +3,12 @@
 #define MAX_TIMEOUT_SECONDS 86400
 #define MAX_RETRIES 100
 #define MAX_RETRY_DELAY_SECONDS 31536000
+#define MAX_RATE_COUNT 1000000
+#define MAX_RATE_SECONDS 86400
+#define MAX_POLICY_CONCURRENCY 1000000
+#define MAX_BREAKER_FAILURES 1000000
+#define MAX_PARKED_SECONDS 31536000
+#define DEFAULT_PARKED_SECONDS 259200
 
 static bool read_number(Json *value, const char *name, int64_t max, int64_t *out, Error *err)
 {

@@ -6,13 +6,7 @@
 #include "base/json.h"
 #include "base/json_writer.h"
 
-#define MAX_RATE_COUNT 1000000
-#define MAX_RATE_SECONDS 86400
-#define MAX_POLICY_CONCURRENCY 1000000
-#define MAX_BREAKER_FAILURES 1000000
-#define MAX_PARKED_SECONDS 31536000
 #define DEFAULT_BREAKER_FAILURES 5
-#define DEFAULT_PARKED_SECONDS 259200
 
 typedef struct {
     int64_t count, per_seconds;

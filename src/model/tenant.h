@@ -63,8 +63,8 @@ void tenant_release(Tenant *tenant); /* NULL is fine. */
 const Destination *tenant_find_destination(const Tenant *tenant, Str id);
 const Destination *tenant_find_lane(const Tenant *tenant, LaneId lane);
 
-StrList tenant_topics(Arena *arena,
-                      const Tenant *tenant); /* The sorted union of its destinations'. */
+/* The sorted union of its destinations'. */
+StrList tenant_topics(Arena *arena, const Tenant *tenant);
 
 /* Leaves out what only matching and the API look at. */
 Destination destination_copy_for_sending(Arena *arena, const Destination *destination);

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from support.client import ids
 from support.ports import accepts_connections
-from support.postern import Postern
+from support.postern import BINARY, Postern
 from support.process import Process
 from support.server import BASE_SETTINGS
 from support.tenant import Tenant
@@ -33,6 +33,15 @@ def test_the_version_is_the_one_in_the_user_agent(tmp_path, tenant):
 @pytest.mark.parametrize("arguments", [["frobnicate"], ["serve", "--frobnicate"]])
 def test_an_unknown_command_or_flag_is_refused_by_name(unstarted_server, arguments):
     assert "frobnicate" in unstarted_server.command(*arguments).expect_refusal()
+
+
+@pytest.mark.parametrize(("redirection", "status"), [("> /dev/full", 1), ("| true", 0)])
+def test_output_that_is_lost_is_a_failure_unless_its_reader_left(tmp_path, redirection, status):
+    shell = Process(
+        ["bash", "-o", "pipefail", "-c", f'"$0" manual {redirection}', BINARY], tmp_path
+    )
+    assert shell.wait() == status
+    assert ("cannot write" in shell.stderr) == bool(status)
 
 
 def start_dev(server):

@@ -161,7 +161,9 @@ def test_an_erased_tenants_topics_leave_the_parts_that_were_set_aside(server, ap
 
     server.stop()
     many = [f"{n}.".ljust(500, "x") for n in range(1200)]
-    seed(stored, history, events("zenith", [*many, "common"]) + events("acme", ["private", "common"]))
+    seed(
+        stored, history, events("zenith", [*many, "common"]) + events("acme", ["private", "common"])
+    )
     start_and_roll_up(server, stored)
     assert stored.count("rollups WHERE scope = 0 AND part > 0") >= 3
     assert holding("private") and holding("xxx")

@@ -59,7 +59,8 @@ export function plural(count: number, one: string, many = `${one}s`): string {
 }
 
 /** Marks a count that the server has cut short. */
-export const orMore = (count: string, isCutShort = false): string => count + (isCutShort ? "+" : "");
+export const orMore = (count: string, isCutShort = false): string =>
+  count + (isCutShort ? "+" : "");
 
 /** The API's messages are phrases. */
 export function sentence(phrase: string): string {

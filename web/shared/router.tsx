@@ -33,7 +33,7 @@ export function startRouter(appBase: string): void {
 
 export const usePlace = (): Place => useSignal(place);
 
-export const hrefOf = (to: string): string => config.prefix + base + to;
+const hrefOf = (to: string): string => config.prefix + base + to;
 
 export function navigate(to: string, how: "push" | "replace" = "push"): void {
   history[`${how}State`](null, "", hrefOf(to));

@@ -4,8 +4,9 @@
 #include "cli/stores.h"
 #include "config/secrets.h"
 #include "schedule/board.h"
-#include "store/inspection.h"
+#include "store/postgres/inspect.h"
 #include "store/sqlite/disk_watch.h"
+#include "store/sqlite/inspect.h"
 
 #include <errno.h>
 #include <inttypes.h>

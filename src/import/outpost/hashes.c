@@ -1,13 +1,13 @@
 #include "import/outpost/hashes.h"
 
 #include "base/encoding.h"
+#include "import/outpost/source.h"
 #include "model/limits.h"
 #include "model/validate.h"
 
 #include <openssl/evp.h>
 
 #define DIGEST_BYTES 8
-#define LAST_MILLISECOND 253402300799999 /* Of the year 9999. */
 
 /* The key is the text of the digest, not its bytes. */
 CipherKey outpost_cipher_key(Str secret)

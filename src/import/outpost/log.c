@@ -136,6 +136,7 @@ bool outpost_log_survey(OutpostLog *log, LogTable table, Arena *arena, Survey *s
 #define TIME(micros) \
     "(to_timestamp(" micros " / 1000000) + " micros " % 1000000 * interval '1 microsecond')"
 #define AFTER_CURSOR " WHERE (time, id) > (" TIME("$3") ", $4) AND time < " TIME("$5")
+#define UP_TO_SURVEY " AND time <= " TIME("$4")
 
 /* Each gives rows like those of `attempts`, with a place, in the order of (place, time, id). */
 static const char attempts_at_cursor[] =
@@ -150,11 +151,11 @@ static const char lone_events_at_cursor[] =
     "  AND tenant_id || '' = e.tenant_id AND event_time = e.time OFFSET 0) ORDER BY time, id";
 
 static const char latest_attempts[] =
-    "SELECT n - 1 AS place, latest.* FROM json_array_elements($3::json) WITH ORDINALITY asked "
-    "(ids, n),"
+    "SELECT n - 1 AS place, latest.*"
+    " FROM json_array_elements($3::json) WITH ORDINALITY asked (ids, n),"
     " LATERAL (SELECT * FROM attempts WHERE event_id = ids ->> 0 AND tenant_id || '' = ids ->> 1"
-    "  AND destination_id || '' = ids ->> 2 AND time <= " TIME(
-        "$4") "  ORDER BY time DESC, id DESC LIMIT 1) latest ORDER BY n";
+    "  AND destination_id || '' = ids ->> 2" UP_TO_SURVEY "  ORDER BY time DESC, id DESC LIMIT 1)"
+    " latest ORDER BY n";
 
 /* An event may have no row of its own, and an old one does not say where it went. A latency that
  * was not recorded is negative. */

@@ -8,8 +8,7 @@
 
 #define QUEUE "rsmq:deliverymq-retry"
 #define RETRIES_PER_STEP "500"
-#define LAST_MILLISECOND 253402300799999.0 /* Of the year 9999. */
-#define IDLE_TIME_ERROR SECONDS(2)         /* Redis counts in whole seconds, and a little late. */
+#define IDLE_TIME_ERROR SECONDS(2) /* Redis counts in whole seconds, and a little late. */
 #define LONGEST_WATCH SECONDS(60)
 
 bool retry_queue_count(RetryQueue *queue, int64_t *count, Error *err)
@@ -33,7 +32,7 @@ static bool read_id(Json *task, const char *name, Str *id)
 static void add_retry(Arena *arena, Str text, Str score, OutpostRetries *retries)
 {
     double millis = score.len ? strtod(score.ptr, NULL) : 0;
-    OutpostRetry retry = {.due = MILLIS(millis > 0 ? MIN(millis, LAST_MILLISECOND) : 0)};
+    OutpostRetry retry = {.due = MILLIS(millis > 0 ? MIN(millis, (double)LAST_MILLISECOND) : 0)};
     Json *task;
     if (json_parse(arena, text, &task, &(Error){0}) &&
         read_id(task, "TenantID", &retry.tenant_id) && read_id(task, "EventID", &retry.event_id) &&

@@ -3,6 +3,8 @@
 
 #include "redis/client.h"
 
+#define LAST_MILLISECOND 253402300799999 /* Of the year 9999. A time past it is damaged. */
+
 typedef struct {
     RedisOptions redis;
     Str postgres_url; /* Empty if its history is kept elsewhere. */

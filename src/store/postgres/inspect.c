@@ -1,4 +1,4 @@
-#include "store/inspection.h"
+#include "store/postgres/inspect.h"
 
 #include "store/postgres/postgres_db.h"
 #include "store/postgres/schema.h"

@@ -18,7 +18,7 @@ Micros width_length(Width width)
     return widths[width].length;
 }
 
-Width finest_width(Scope scope)
+static Width finest_width(Scope scope)
 {
     return scope == SCOPE_SERVER ? WIDTH_SECOND : WIDTH_MINUTE;
 }
@@ -43,7 +43,7 @@ Slot slot_of_queue(int shard)
     return (Slot){.scope = SCOPE_QUEUE, .shard = shard, .part = ALL_PARTS};
 }
 
-bool progress_expire(RollupProgress *progress, Micros now, Micros log_from)
+bool rollup_progress_expire(RollupProgress *progress, Micros now, Micros log_from)
 {
     bool any = false;
     for (Width width = 0; width < WIDTH_COUNT; width++) {

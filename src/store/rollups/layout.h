@@ -35,7 +35,6 @@ typedef struct {
 } Slot;
 
 Micros width_length(Width width);
-Width finest_width(Scope scope);
 
 /* The open part that holds that time. The server's slots ignore the tenant. */
 Slot slot_of(Scope scope, Width width, Micros time, Str tenant_id);
@@ -50,7 +49,7 @@ typedef struct {
 
 /* Lets the old ones expire, an hour's at a time. The log has been removed up to `log_from`, which
  * may be TIME_NONE. Returns whether any did. */
-bool progress_expire(RollupProgress *progress, Micros now, Micros log_from);
+bool rollup_progress_expire(RollupProgress *progress, Micros now, Micros log_from);
 
 typedef struct {
     Micros from, until; /* `until` is left out. */

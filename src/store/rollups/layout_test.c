@@ -14,7 +14,7 @@ static Micros at(const char *text)
 static Str plan(Scope scope, Granularity granularity, const char *from, const char *until)
 {
     RollupProgress progress = {0};
-    CHECK(progress_expire(&progress, at("2024-03-31T12:30:00Z"), TIME_NONE));
+    CHECK(rollup_progress_expire(&progress, at("2024-03-31T12:30:00Z"), TIME_NONE));
     Plan found = plan_span(arena, &progress, scope, granularity, (TimeSpan){at(from), at(until)});
     Buf text = {0};
     for (const Piece *piece = found.pieces; piece < found.pieces + found.count; piece++) {

@@ -5,7 +5,7 @@
 
 bool reading_begin(Reading *reading, Store *store, Micros timeout, Error *err)
 {
-    reading->store = CONTAINER_OF(store, SqlStore, store);
+    reading->store = sql_store_of(store);
     reading->db = db_pool_begin(reading->store->pool, timeout, err);
     return reading->db != NULL;
 }

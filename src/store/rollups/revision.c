@@ -6,7 +6,7 @@
 
 bool revision_begin(Revision *revision, Store *store, Error *err)
 {
-    SqlStore *self = CONTAINER_OF(store, SqlStore, store);
+    SqlStore *self = sql_store_of(store);
     *revision = (Revision){0};
     pthread_mutex_lock(&self->rollup_lock);
     if (!reading_begin(&revision->reading, store, TIMEOUT, err)) {

@@ -40,17 +40,18 @@ static bool look(Store *store, Mark *mark, Outlook *outlook, Error *err)
 
 static _Atomic Micros *log_from(Store *store)
 {
-    return &CONTAINER_OF(store, SqlStore, store)->log_from;
+    return &sql_store_of(store)->log_from;
 }
 
 /* In the background. */
 
 static bool expire_if_due(Rollups *rollups, Outlook outlook, Error *err)
 {
-    Micros from = *log_from(rollups->store) ? *log_from(rollups->store) : TIME_NONE;
+    Micros removed_until = *log_from(rollups->store);
+    Micros from = removed_until ? removed_until : TIME_NONE;
     bool is_in_use = outlook.newest || outlook.progress.watermark;
     rollups->has_expired_rows |=
-        is_in_use && progress_expire(&outlook.progress, clock_wall(), from);
+        is_in_use && rollup_progress_expire(&outlook.progress, clock_wall(), from);
     return !rollups->has_expired_rows ||
            upkeep_expire(rollups->store, from, &rollups->has_expired_rows, err);
 }
@@ -112,8 +113,7 @@ void rollups_stop(Rollups *rollups)
 
 static bool count_up_to(Store *store, Seq goal, Mark *mark, Error *err)
 {
-    const RemovalOps *removal = sql_store_removal(store);
-    if (removal->catch_up && !removal->catch_up(store, err))
+    if (!sql_store_catch_up(store, err))
         return false;
     Micros deadline = clock_monotonic() + CATCH_UP_PATIENCE;
     while (clock_monotonic() < deadline) {

@@ -120,7 +120,7 @@ bool upkeep_expire(Store *store, Micros log_from, bool *has_more, Error *err)
     Revision revision;
     if (!revision_begin(&revision, store, err))
         return false;
-    progress_expire(&revision.progress, clock_wall(), log_from);
+    rollup_progress_expire(&revision.progress, clock_wall(), log_from);
     /* An erasure finds a roll-up by way of the server's and the wider ones, so those go later. */
     size_t room = EXPIRED_AT_ONCE;
     for (Width width = 0; width < WIDTH_COUNT; width++) {

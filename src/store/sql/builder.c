@@ -14,23 +14,17 @@ void sql_add_value(Sql *sql, SqlValue value)
     sql_add(sql, "$%zu", sql->count);
 }
 
-void sql_add_list(Sql *sql, StrList list)
+void sql_require_one_of(Sql *sql, const char *column, StrList list)
 {
+    if (list.count == 0)
+        return;
     Buf marks = {0};
     for (size_t i = 0; i < list.count; i++) {
         ARENA_APPEND(sql->arena, sql->values, sql->count, SQL_STR(list.items[i]));
         buf_printf(&marks, "%s$%zu", i ? "," : "", sql->count);
     }
-    sql_add(sql, "(%.*s)", STR_ARG(buf_str(&marks)));
+    sql_add(sql, " AND %s IN (%s)", column, marks.ptr);
     buf_free(&marks);
-}
-
-void sql_require_one_of(Sql *sql, const char *column, StrList list)
-{
-    if (list.count == 0)
-        return;
-    sql_add(sql, " AND %s IN ", column);
-    sql_add_list(sql, list);
 }
 
 static void require_after(Sql *sql, SortColumns columns, const PageRequest *page)

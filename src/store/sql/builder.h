@@ -37,7 +37,6 @@ typedef struct {
 
 void sql_add(Sql *sql, const char *format, ...) PRINTF_LIKE(2, 3);
 void sql_add_value(Sql *sql, SqlValue value);
-void sql_add_list(Sql *sql, StrList list); /* In parentheses. */
 
 /* Adds " AND column IN (...)", unless the list is empty. */
 void sql_require_one_of(Sql *sql, const char *column, StrList list);

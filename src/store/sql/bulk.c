@@ -99,7 +99,7 @@ bool bulk_write_notes(Bulk *bulk, Str subject, StrMap notes, Error *err)
 
 bool notes_read(Store *store, Str subject, Arena *arena, StrMap *notes, Error *err)
 {
-    SqlStore *sql = CONTAINER_OF(store, SqlStore, store);
+    SqlStore *sql = sql_store_of(store);
     Db *db = bulk_begin_reading(sql, err);
     if (!db)
         return false;
@@ -122,7 +122,7 @@ bool notes_read(Store *store, Str subject, Arena *arena, StrMap *notes, Error *e
 bool bulk_begin(Store *store, Bulk **out, Error *err)
 {
     Bulk *bulk = NEW(Bulk);
-    bulk->sql = CONTAINER_OF(store, SqlStore, store);
+    bulk->sql = sql_store_of(store);
     bulk->run = random_alphanumeric(&bulk->arena, RUN_ID_LENGTH);
     Notes job = {RUN_SUBJECT, {&(StrPair){STR("id"), bulk->run}, 1}};
     if (!write_at_length(bulk->sql, write_notes, &job, err)) {

@@ -123,10 +123,8 @@ static void find_progress(Db *db, Load *load, Str seqs)
 
 static bool read_stories(Load *load, Error *err)
 {
-    const RemovalOps *indexes = load->sql->removal;
     Db *db;
-    if ((indexes->catch_up && !indexes->catch_up(&load->sql->store, err)) ||
-        !(db = bulk_begin_reading(load->sql, err)))
+    if (!sql_store_catch_up(&load->sql->store, err) || !(db = bulk_begin_reading(load->sql, err)))
         return false;
     Buf seqs = {0};
     find_events(db, load, &seqs);

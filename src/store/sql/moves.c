@@ -165,7 +165,7 @@ static void pass_turns_and_recall(Cancellation *work)
 
 Cancelled moves_cancel(Store *store, Db *db, Picks picks)
 {
-    Cancellation work = {CONTAINER_OF(store, SqlStore, store), db, .picks = picks};
+    Cancellation work = {sql_store_of(store), db, .picks = picks};
     work.found_at = ARENA_ARRAY(&work.arena, Place, picks.count);
     for (size_t i = 0; i < picks.count; i++)
         work.found_at[i] = NOT_FOUND;

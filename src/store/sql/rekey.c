@@ -95,8 +95,7 @@ static bool make_pass(Store *store, Rekey *rekey, size_t *count, Error *err)
 
 bool store_rekey(Store *store, size_t *count, Error *err)
 {
-    Rekey rekey = {.keyring = &CONTAINER_OF(store, SqlStore, store)->keyring,
-                   .is_shared = store_is_shared(store)};
+    Rekey rekey = {.keyring = &sql_store_of(store)->keyring, .is_shared = store_is_shared(store)};
     if (!sql_store_write(store, activate, &rekey, err))
         return false;
     for (int pass = 1;; pass++) {

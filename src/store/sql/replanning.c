@@ -80,10 +80,9 @@ static void write_moves(Db *db, void *arg)
 
 static bool move_all(Store *store, int64_t *moved, Error *err)
 {
-    const RemovalOps *ops = sql_store_removal(store);
     Step *step = NEW(Step);
-    step->store = CONTAINER_OF(store, SqlStore, store);
-    bool ok = !ops->catch_up || ops->catch_up(store, err);
+    step->store = sql_store_of(store);
+    bool ok = sql_store_catch_up(store, err);
     for (bool has_more = ok; has_more; has_more = ok && step->seen == ROWS_PER_STEP) {
         ok = find_moves(store, step, err) &&
              (!step->count || sql_store_write(store, write_moves, step, err));
@@ -100,7 +99,7 @@ typedef struct {
 
 static bool read_signs(Store *store, Signs *signs, Error *err)
 {
-    const char *ask_time = CONTAINER_OF(store, SqlStore, store)->ask_time;
+    const char *ask_time = sql_store_of(store)->ask_time;
     Db *db = sql_store_begin(store, err);
     if (!db)
         return false;

@@ -137,8 +137,8 @@ static bool remove_batch(Retention *retention, Usage before, Batch *batch, Error
         return true;
 
     Usage now;
-    if ((ops->catch_up && !ops->catch_up(store, err)) ||
-        !fill_batch(retention, ops->batch_events, batch, err) || !measure(retention, &now, err))
+    if (!sql_store_catch_up(store, err) || !fill_batch(retention, ops->batch_events, batch, err) ||
+        !measure(retention, &now, err))
         return false;
     if (store_is_shared(store) && now.bytes < before.bytes) {
         batch->again_in = SHORTEST_REST; /* Another node is removing the same excess. */

@@ -6,11 +6,6 @@
 #define TIMEOUT SECONDS(10)
 #define SWEEP_TIMEOUT SECONDS(60)
 
-static SqlStore *self_of(Store *store)
-{
-    return CONTAINER_OF(store, SqlStore, store);
-}
-
 /* Health is the committer's to judge, and it may be idle. */
 static bool note_failure(SqlStore *self, const Error *err)
 {
@@ -21,7 +16,7 @@ static bool note_failure(SqlStore *self, const Error *err)
 
 Db *sql_store_begin(Store *store, Error *err)
 {
-    SqlStore *self = self_of(store);
+    SqlStore *self = sql_store_of(store);
     Db *db = db_pool_begin(self->pool, TIMEOUT, err);
     if (!db)
         note_failure(self, err);
@@ -30,7 +25,7 @@ Db *sql_store_begin(Store *store, Error *err)
 
 bool sql_store_end(Store *store, Db *db, Error *err)
 {
-    SqlStore *self = self_of(store);
+    SqlStore *self = sql_store_of(store);
     if (db_pool_end(self->pool, db, err))
         return true;
     if (err->kind == ERR_TIMEOUT)
@@ -40,17 +35,23 @@ bool sql_store_end(Store *store, Db *db, Error *err)
 
 bool sql_store_write(Store *store, SqlWork *work, void *arg, Error *err)
 {
-    return self_of(store)->write(store, work, arg, err);
+    return sql_store_of(store)->write(store, work, arg, err);
+}
+
+bool sql_store_catch_up(Store *store, Error *err)
+{
+    const RemovalOps *ops = sql_store_removal(store);
+    return !ops->catch_up || ops->catch_up(store, err);
 }
 
 const RemovalOps *sql_store_removal(Store *store)
 {
-    return self_of(store)->removal;
+    return sql_store_of(store)->removal;
 }
 
 bool sql_store_is_writable(Store *store)
 {
-    return committer_is_healthy(self_of(store)->committer);
+    return committer_is_healthy(sql_store_of(store)->committer);
 }
 
 /* A deleted destination's tenant is found through one of its events. */
@@ -65,7 +66,7 @@ static const char waiting_lanes[] =
 bool sql_store_visit_waiting_lanes(Store *store, WaitingLaneVisitor *visit, void *context,
                                    Error *err)
 {
-    DbPool *pool = self_of(store)->pool;
+    DbPool *pool = sql_store_of(store)->pool;
     Db *db = db_pool_begin(pool, SWEEP_TIMEOUT, err);
     if (!db)
         return false;
@@ -88,7 +89,7 @@ typedef struct {
 static void write_notice(Db *db, void *arg)
 {
     const NoticeJob *job = arg;
-    self_of(job->store)->add_notice(job->store, db, job->notice);
+    sql_store_of(job->store)->add_notice(job->store, db, job->notice);
 }
 
 bool sql_store_post_notice(Store *store, const Event *notice, Error *err)
@@ -98,7 +99,7 @@ bool sql_store_post_notice(Store *store, const Event *notice, Error *err)
 
 bool sql_store_load_tenant(Store *store, Tenant *tenant, Error *err)
 {
-    SqlStore *self = self_of(store);
+    SqlStore *self = sql_store_of(store);
     Db *db = sql_store_begin(store, err);
     if (!db)
         return false;
@@ -122,7 +123,7 @@ static void write_edit(Db *db, void *arg)
 
 bool sql_store_edit_tenant(Store *store, const TenantEdit *edit, bool *applied, Error *err)
 {
-    EditJob job = {.edit = edit, .self = self_of(store)};
+    EditJob job = {.edit = edit, .self = sql_store_of(store)};
     bool committed = sql_store_write(store, write_edit, &job, err);
     *applied = job.applied;
     return committed;
@@ -140,7 +141,7 @@ static bool end_listing(SqlStore *self, Db *db, Error *err)
 bool sql_store_list_tenants(Store *store, const TenantQuery *query, Arena *arena, TenantPage *page,
                             Error *err)
 {
-    SqlStore *self = self_of(store);
+    SqlStore *self = sql_store_of(store);
     Db *db = sql_store_begin(store, err);
     if (db)
         tenants_list(db, query, arena, page);
@@ -150,7 +151,7 @@ bool sql_store_list_tenants(Store *store, const TenantQuery *query, Arena *arena
 bool sql_store_list_events(Store *store, const LogQuery *query, Arena *arena, EventPage *page,
                            Error *err)
 {
-    SqlStore *self = self_of(store);
+    SqlStore *self = sql_store_of(store);
     Db *db = sql_store_begin(store, err);
     if (db)
         history_list_events(db, self->layout, query, arena, page);
@@ -160,7 +161,7 @@ bool sql_store_list_events(Store *store, const LogQuery *query, Arena *arena, Ev
 bool sql_store_list_attempts(Store *store, const LogQuery *query, Arena *arena, AttemptPage *page,
                              Error *err)
 {
-    SqlStore *self = self_of(store);
+    SqlStore *self = sql_store_of(store);
     Db *db = sql_store_begin(store, err);
     if (db)
         history_list_attempts(db, self->layout, query, arena, page);

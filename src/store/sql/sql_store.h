@@ -21,9 +21,9 @@ typedef struct {
     void (*draw_seqs)(Store *store, Db *db, Seq *seqs, size_t count); /* Likewise; rising. */
     const HistoryLayout *layout;
     const char *held_by_event, *waiting_by_event; /* Those tables, for finding rows by event. */
-    const char
-        *attempts_by_event; /* Joins the attempts, as `a`, to their order by event, as `i`. */
-    const char *ask_time;   /* A query for the database's clock, if it has its own. */
+    /* Joins the attempts, as `a`, to their order by event, as `i`. */
+    const char *attempts_by_event;
+    const char *ask_time; /* A query for the database's clock, if it has its own. */
     const RemovalOps *removal;
     const struct RollupOps *rollups;
     pthread_mutex_t rollup_lock; /* Held for a revision. */
@@ -34,11 +34,18 @@ typedef struct {
     Committer *committer;
 } SqlStore;
 
+static inline SqlStore *sql_store_of(Store *store)
+{
+    return CONTAINER_OF(store, SqlStore, store);
+}
+
 /* A pooled transaction that should be quick: if it times out, the store is unwell. */
 MUST_USE Db *sql_store_begin(Store *store, Error *err);
 MUST_USE bool sql_store_end(Store *store, Db *db, Error *err);
 /* Only this may write. It blocks until the work is committed. */
 MUST_USE bool sql_store_write(Store *store, SqlWork *work, void *arg, Error *err);
+/* Has the indexes, if they are filled behind, take in all that was committed. */
+MUST_USE bool sql_store_catch_up(Store *store, Error *err);
 const RemovalOps *sql_store_removal(Store *store);
 
 bool sql_store_is_writable(Store *store);

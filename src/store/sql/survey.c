@@ -41,7 +41,7 @@ bool survey_backlog(Store *store, int64_t enough, Backlog *backlog, Error *err)
         backlog->held = row_int(&row);
         backlog->blocked = row_int(&row);
     }
-    backlog->oldest_accepted_at = find_oldest(db, CONTAINER_OF(store, SqlStore, store));
+    backlog->oldest_accepted_at = find_oldest(db, sql_store_of(store));
     return sql_store_end(store, db, err);
 }
 

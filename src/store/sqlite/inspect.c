@@ -1,4 +1,4 @@
-#include "store/inspection.h"
+#include "store/sqlite/inspect.h"
 
 #include "store/sql/keys.h"
 #include "store/sqlite/schema.h"

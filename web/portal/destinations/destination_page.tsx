@@ -39,7 +39,8 @@ function Trouble({ destination }: { destination: Destination }) {
     const who = paused_by === "tenant" ? "you resume" : "your provider resumes";
     return (
       <Notice tone="warn" title="Deliveries are paused." action={resume}>
-        Events are held until {who} them. {health?.backlog_truncated && "At least "}{plural(health?.backlog ?? 0, "is", "are")} waiting.
+        Events are held until {who} them. {health?.backlog_truncated && "At least "}
+        {plural(health?.backlog ?? 0, "is", "are")} waiting.
       </Notice>
     );
   }

@@ -72,7 +72,11 @@ function Figures({ destination, traffic }: { destination: Destination; traffic: 
         value={formatLatency(slowOverall)}
         note={slowOverall !== null && "95th percentile"}
       />
-      <Stat label="Pending now" value={orMore(formatCount(backlog), destination.health?.backlog_truncated)} note={backlog > 0 && pending} />
+      <Stat
+        label="Pending now"
+        value={orMore(formatCount(backlog), destination.health?.backlog_truncated)}
+        note={backlog > 0 && pending}
+      />
     </dl>
   );
 }

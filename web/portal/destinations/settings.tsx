@@ -75,8 +75,8 @@ function Delete({ destination, onClose }: Props & { onClose: () => void }) {
     >
       <p>
         <strong>{nameOf(destination)}</strong> will get no more events
-        {backlog ? `, and ${atLeast}${plural(backlog, "pending event")} will be cancelled` : ""}. This cannot
-        be undone.
+        {backlog ? `, and ${atLeast}${plural(backlog, "pending event")} will be cancelled` : ""}.
+        This cannot be undone.
       </p>
     </Confirm>
   );

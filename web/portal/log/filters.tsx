@@ -49,12 +49,7 @@ export function useTimeRange(): { query: Query; extra: () => Query } {
   return { query, extra: () => ({}) };
 }
 
-export function FilterSelect(props: {
-  name: string;
-  label: string;
-  any: string;
-  options: Option[];
-}) {
+function FilterSelect(props: { name: string; label: string; any: string; options: Option[] }) {
   const { name, label, any, options } = props;
   return (
     <Select

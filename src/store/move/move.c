@@ -1,5 +1,5 @@
 /* Rows keep their seqs and lanes, and columns are matched by name. */
-#include "store/move.h"
+#include "store/move/move.h"
 
 #include "store/postgres/bulk.h"
 #include "store/postgres/postgres_db.h"

@@ -1,10 +1,11 @@
+/* `postern serve`: runs a node until it is told to stop. */
 #include "base/thread.h"
 #include "cli/commands.h"
 #include "cli/demo.h"
 #include "cli/node.h"
+#include "cli/stop_signals.h"
 
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static void stop_at_once(int signal_number)
@@ -19,23 +20,18 @@ static bool serve_until_signalled(Settings *settings, bool dev, Error *err)
 {
     Node *node = NULL;
     Receiver *receiver = NULL;
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGINT);
-    sigaddset(&stop, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    stop_signals_hold();
 
     bool ok = node_start(settings, &node, err) &&
               (!dev || demo_run(settings, node_url(node), &receiver, err));
     if (ok) {
-        int signal_number;
-        sigwait(&stop, &signal_number);
+        stop_signals_await();
         log_info("draining");
     }
     /* A second signal, or the alarm, ends the process at once, which loses nothing either. */
     signal(SIGALRM, stop_at_once);
     alarm(NODE_STOP_SECONDS);
-    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
+    stop_signals_release();
     node_stop(node);
     receiver_stop(receiver);
     return ok;
@@ -44,7 +40,6 @@ static bool serve_until_signalled(Settings *settings, bool dev, Error *err)
 static bool run(const Arguments *arguments, Error *err)
 {
     bool dev = flag_value(arguments, "dev");
-    umask(S_IRWXG | S_IRWXO); /* The store holds customers' payloads. */
     thread_set_patient(true);
     Settings settings;
     bool ok = settings_load(&settings, settings_flags(arguments), err);

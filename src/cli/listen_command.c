@@ -2,8 +2,9 @@
 #include "cli/commands.h"
 
 #include "cli/receiver.h"
+#include "cli/stop_signals.h"
+#include "net/url.h"
 
-#include <signal.h>
 #include <stdio.h>
 
 #define DEFAULT_PORT 4444
@@ -33,25 +34,19 @@ static bool read_options(const Arguments *arguments, Arena *arena, ReceiverOptio
            read_number(arguments, "status", 200, 599, &options->status, err);
 }
 
-static bool listen_until_stopped(const Settings *settings, ReceiverOptions options, Error *err)
+static bool listen_until_stopped(Settings *settings, ReceiverOptions options, Error *err)
 {
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGINT);
-    sigaddset(&stop, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    stop_signals_hold();
 
     Receiver *receiver;
     if (!receiver_start(settings, options, &receiver, err))
         return false;
-    bool is_ipv6 = str_contains(options.host, STR(":"));
-    printf("Listening on http://%s%.*s%s:%d\n\n", is_ipv6 ? "[" : "", STR_ARG(options.host),
-           is_ipv6 ? "]" : "", receiver_port(receiver));
+    Str url = url_of_server(&settings->arena, false, options.host, receiver_port(receiver));
+    printf("Listening on %s\n\n", url.ptr);
     fflush(stdout);
 
-    int signal_number;
-    sigwait(&stop, &signal_number);
-    pthread_sigmask(SIG_UNBLOCK, &stop, NULL); /* In case standard output is stuck. */
+    stop_signals_await();
+    stop_signals_release(); /* In case standard output is stuck. */
     receiver_stop(receiver);
     return true;
 }
