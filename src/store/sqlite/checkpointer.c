@@ -7,7 +7,7 @@
 
 #define PASS_PAGES 384 /* 3 MiB. A larger flush would hold up those of the commits. */
 #define FULL_LOG_PAGES (5 * PASS_PAGES)
-#define OVERGROWN_LOG_PAGES (2 * FULL_LOG_PAGES)
+#define OVERGROWN_LOG_PAGES (20 * PASS_PAGES)
 #define READER_GRACE_MS 5
 
 /* One checkpoint. */
@@ -102,9 +102,12 @@ void checkpointer_follow_batch(Checkpointer *self)
         return;
     await_pass_aside(self);
     /* The log starts over only at a moment with no reader, which may never come unasked. */
-    int mode = is_overgrown ? SQLITE_CHECKPOINT_RESTART : SQLITE_CHECKPOINT_PASSIVE;
-    if (self->log_pages >= FULL_LOG_PAGES)
-        note_pass(self, run_pass(self->writing, mode));
+    if (is_overgrown)
+        note_pass(self, run_pass(self->writing, SQLITE_CHECKPOINT_RESTART));
+    else if (self->log_pages >= self->due_at)
+        begin_pass_aside(self);
+    else if (self->log_pages >= FULL_LOG_PAGES)
+        note_pass(self, run_pass(self->writing, SQLITE_CHECKPOINT_PASSIVE));
 }
 
 static void start_over(Checkpointer *self)
