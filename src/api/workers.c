@@ -21,7 +21,9 @@ Workers *workers_new(void)
 {
     Workers *workers = NEW(Workers);
     Pool *general = workers->general = pool_new("api", GENERAL_THREADS);
-    Pool *history = workers->history = pool_new("api-history", HISTORY_THREADS);
+    /* A filter can scan for seconds, which must not slow publishing. */
+    Pool *history = workers->history =
+        pool_new_giving_way("api-history", HISTORY_THREADS, SHARE_TENTH);
     workers->token_general = turnstile_new(general, TOKEN_CALLS_RUNNING, TOKEN_CALLS_WAITING);
     workers->token_history = turnstile_new(history, TOKEN_CALLS_RUNNING, TOKEN_CALLS_WAITING);
     workers->admin_writes = turnstile_new(general, 1, SIZE_MAX);

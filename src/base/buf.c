@@ -1,7 +1,5 @@
 #include "base/buf.h"
 
-#include <stdio.h>
-
 void buf_free(Buf *buf)
 {
     free(buf->ptr);

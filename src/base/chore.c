@@ -25,7 +25,7 @@ static void *run(void *arg)
 {
     Chore *chore = arg;
     const ChoreOptions *options = &chore->options;
-    thread_give_way();
+    thread_give_way(SHARE_THIRD);
     while (wait_until_due(chore)) {
         bool was_nudged =
             options->nudge_delay != TIME_NEVER && !atomic_exchange(&chore->takes_nudge, true);

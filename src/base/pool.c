@@ -1,9 +1,8 @@
 #include "base/pool.h"
 
-#include "base/thread.h"
-
 struct Pool {
     const char *name;
+    CoreShare share;
     pthread_mutex_t lock;
     pthread_cond_t has_work;
     List queue; /* Of Op. */
@@ -14,7 +13,13 @@ struct Pool {
 
 Pool *pool_new(const char *name, size_t max_threads)
 {
+    return pool_new_giving_way(name, max_threads, SHARE_FULL);
+}
+
+Pool *pool_new_giving_way(const char *name, size_t max_threads, CoreShare share)
+{
     Pool *pool = NEW(Pool);
+    pool->share = share;
     pool->name = name;
     pool->max_threads = max_threads;
     pool->threads = NEW_ARRAY(pthread_t, max_threads);
@@ -36,8 +41,11 @@ static Op *next_op(Pool *pool)
     return op;
 }
 
-static void *work(void *pool)
+static void *work(void *arg)
 {
+    Pool *pool = arg;
+    if (pool->share != SHARE_FULL)
+        thread_give_way(pool->share);
     for (Op *op; (op = next_op(pool));)
         op->resume(op);
     return NULL;

@@ -48,8 +48,7 @@ void thread_set_patient(bool is_patient)
         sched_setscheduler(0, is_patient ? SCHED_BATCH : SCHED_OTHER, &(struct sched_param){0});
 }
 
-void thread_give_way(void)
+void thread_give_way(CoreShare share)
 {
-    enum { NICENESS = 5 };
-    setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, getpid()) + NICENESS);
+    setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, getpid()) + (int)share);
 }

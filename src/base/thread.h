@@ -12,8 +12,10 @@ pthread_t thread_start(const char *name, void *(*run)(void *arg), void *arg);
 void thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, Micros deadline);
 size_t thread_core_count(void); /* The cores that this process may run on. */
 
-/* For background work: when the cores are busy, this thread gets a third of what another would. */
-void thread_give_way(void);
+/* What a thread gets when the cores are busy, beside an ordinary one. The values are niceness. */
+typedef enum { SHARE_FULL = 0, SHARE_THIRD = 5, SHARE_TENTH = 10 } CoreShare;
+
+void thread_give_way(CoreShare share); /* The calling thread. It cannot take this back. */
 
 /* Sets whether this thread, and those that it starts, wait their turn when woken on a busy core.
  * By default each would interrupt its waker at once, to find a batch of one. */

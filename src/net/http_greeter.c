@@ -91,7 +91,7 @@ static void on_arrival(Op *op)
 static void give_way(void *unused)
 {
     (void)unused;
-    thread_give_way();
+    thread_give_way(SHARE_THIRD);
 }
 
 HttpGreeter *http_greeter_start(HttpIntake *intake, HttpIntakeOptions options)

@@ -1,8 +1,8 @@
 /* Rows keep their seqs and lanes, and columns are matched by name. */
 #include "store/move/move.h"
 
-#include "store/postgres/bulk.h"
 #include "store/postgres/postgres_db.h"
+#include "store/postgres/rows.h"
 #include "store/postgres/schema.h"
 #include "store/sqlite/deliveries.h"
 #include "store/sqlite/schema.h"
@@ -158,7 +158,7 @@ static size_t add_row(Columns *columns, Shape *shape, Rows *row)
 static void flush(Move *move, const char *table, Columns *columns, bool is_last)
 {
     int64_t count = (int64_t)columns->row_count;
-    postgres_insert(move->to, table, columns);
+    postgres_insert(move->to, table, columns, "");
     /* Waiting for it keeps the rest from piling up in memory. */
     db_query_int(move->to, "SELECT 1", NO_ARGS, 0);
     if (!db_has_failed(move->to) && !db_has_failed(move->from))

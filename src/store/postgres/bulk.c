@@ -1,30 +1,23 @@
 #include "store/postgres/bulk.h"
 
-#include "store/postgres/batch/parts.h"
+#include "store/postgres/rows.h"
 #include "store/sql/records.h"
 
 void postgres_draw_seqs(Store *store, Db *db, Seq *seqs, size_t count)
 {
     (void)store;
-    for (Rows rows = batch_ask_seqs(db, count); rows_next(&rows);)
+    for (Rows rows = postgres_ask_seqs(db, count); rows_next(&rows);)
         *seqs++ = row_int(&rows);
-}
-
-void postgres_insert(Db *db, const char *table, Columns *rows)
-{
-    Batch batch = {.db = db};
-    batch_insert(&batch, table, rows, "");
-    arena_release(&batch.arena);
 }
 
 static void add_events(Db *db, const Event *events, size_t count)
 {
-    Batch batch = {.db = db};
+    Arena scratch = {0};
+    EventRows rows = {0};
     for (size_t i = 0; i < count; i++)
-        batch_add_event(&batch, &events[i]);
-    batch_insert(&batch, "events", &batch.events, "");
-    batch_insert(&batch, "events_by_destination", &batch.destinations, "");
-    arena_release(&batch.arena);
+        event_rows_add(&rows, &scratch, &events[i]);
+    event_rows_insert(db, &rows);
+    arena_release(&scratch);
 }
 
 static void add_attempts(Db *db, const Attempt *attempts, size_t count)
@@ -32,7 +25,7 @@ static void add_attempts(Db *db, const Attempt *attempts, size_t count)
     Columns rows = {0};
     for (size_t i = 0; i < count; i++)
         columns_add_row(&rows, ATTEMPT_ARGS(attempts[i].seq, &attempts[i]));
-    postgres_insert(db, "attempts", &rows);
+    postgres_insert(db, "attempts", &rows, "");
 }
 
 /* The tables grow much faster than their statistics, so each statement has only one good plan. */

@@ -1,7 +1,7 @@
 #include "store/postgres/owner.h"
 
 #include "base/crypto.h"
-#include "store/postgres/batch.h"
+#include "store/postgres/batch/batch.h"
 #include "store/postgres/wire.h"
 #include "store/sql/db_pool.h"
 #include "store/sql/lanes.h"

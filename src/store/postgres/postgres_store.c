@@ -2,7 +2,7 @@
 #include "store/postgres/postgres_store.h"
 
 #include "base/log.h"
-#include "store/postgres/batch.h"
+#include "store/postgres/batch/batch.h"
 #include "store/postgres/bulk.h"
 #include "store/postgres/owner.h"
 #include "store/postgres/presence.h"

@@ -159,7 +159,7 @@ static bool wait_for_batch(Indexer *indexer)
 static void *run(void *arg)
 {
     Indexer *indexer = arg;
-    thread_give_way();
+    thread_give_way(SHARE_THIRD);
 
     pthread_mutex_lock(&indexer->lock);
     while (wait_for_batch(indexer)) {

@@ -34,22 +34,9 @@ void find_duplicates(Batch *batch)
                             ARGS(SQL_INT(i), SQL_STR(event->id), SQL_STR(event->tenant_id),
                                  SQL_INT(event->accepted_at), SQL_INT(accept->unique_since)));
     }
-    Rows taken = batch_send(batch, take_ids_statement, &asked, NO_ARGS);
+    Rows taken = postgres_send(batch->db, take_ids_statement, &asked, NO_ARGS);
     for (Item *item; (item = batch_next_item(batch, &taken));)
         CONTAINER_OF(item->change, Accept, change)->duplicate = false;
-}
-
-void batch_add_event(Batch *batch, const Event *event)
-{
-    columns_add_row(&batch->events, EVENT_ARGS(event));
-    Json *ids = NULL;
-    Error err;
-    if (!json_parse(&batch->arena, event->matched_ids, &ids, &err))
-        panic("an event's matched_ids are not JSON");
-    JSON_EACH_ITEM(id, ids)
-        columns_add_row(&batch->destinations,
-                        ARGS(SQL_STR(json_str(id)), SQL_STR(event->tenant_id), SQL_INT(event->time),
-                             SQL_STR(event->id), SQL_INT(event->seq)));
 }
 
 static void add_placement(Batch *batch, const Event *event, const Placement *placement)
@@ -77,7 +64,7 @@ void add_accepts(Batch *batch)
         Event *event = accept->event;
         event->seq = item->seq;
         accept->ticket = batch->stamp.ticket;
-        batch_add_event(batch, event);
+        event_rows_add(&batch->events, &batch->arena, event);
         for (size_t i = 0; i < accept->count; i++)
             add_placement(batch, event, &accept->placements[i]);
         for (size_t i = 0; i < accept->skipped_lanes.count; i++)

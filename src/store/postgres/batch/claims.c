@@ -15,8 +15,8 @@ Rows ask_gauges(Batch *batch)
         else if (claim)
             transition_admit(claim, NULL);
     }
-    return batch_send(
-        batch,
+    return postgres_send(
+        batch->db,
         "SELECT n, (SELECT count(*) FROM held WHERE is_metered AND lane = id), " HEAD_DUE
         " FROM unnest($1, $2) asked (n, id)",
         &lanes, ARGS(SQL_INT(TIME_NEVER)));
@@ -68,11 +68,11 @@ Claimed ask_claims(Batch *batch)
         columns_add_row(&lanes, ARGS(n, lane));
     }
     Claimed claimed;
-    claimed.held = batch_send(batch, claim_statement, &asked,
-                              ARGS(SQL_INT(batch->stamp.owner), SQL_INT(batch->stamp.ticket)));
+    claimed.held = postgres_send(batch->db, claim_statement, &asked,
+                                 ARGS(SQL_INT(batch->stamp.owner), SQL_INT(batch->stamp.ticket)));
     claimed.remaining =
-        batch_send(batch, "SELECT n, " HEAD_DUE " FROM unnest($1, $2) asked (n, id)", &lanes,
-                   ARGS(SQL_INT(TIME_NEVER)));
+        postgres_send(batch->db, "SELECT n, " HEAD_DUE " FROM unnest($1, $2) asked (n, id)", &lanes,
+                      ARGS(SQL_INT(TIME_NEVER)));
     return claimed;
 }
 

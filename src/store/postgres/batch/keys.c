@@ -31,7 +31,7 @@ Rows ask_successors(Batch *batch)
             columns_add_row(&ended, ARGS(SQL_INT(item - batch->items), SQL_INT(item->key.lane),
                                          SQL_STR(key_of(settle)), SQL_INT(item->key.event)));
     }
-    return batch_send(batch, successors_statement, &ended, NO_ARGS);
+    return postgres_send(batch->db, successors_statement, &ended, NO_ARGS);
 }
 
 void read_successors(Batch *batch, Rows rows)
@@ -48,7 +48,7 @@ void read_successors(Batch *batch, Rows rows)
         columns_add_row(&heads,
                         ARGS(SQL_INT(item->key.lane), SQL_STR(key_of(settle)), SQL_INT(event)));
     }
-    batch_insert(batch, "heads", &heads, "");
+    postgres_insert(batch->db, "heads", &heads, "");
 }
 
 static const char new_heads_statement[] =
@@ -83,7 +83,7 @@ void place_deliveries(Batch *batch)
                 unblock(placement);
         }
     }
-    Rows heads = batch_send(batch, new_heads_statement, &ordered, NO_ARGS);
+    Rows heads = postgres_send(batch->db, new_heads_statement, &ordered, NO_ARGS);
     for (Item *item; (item = batch_next_item(batch, &heads));)
         unblock(&CONTAINER_OF(item->change, Accept, change)->placements[row_int(&heads)]);
 }

@@ -30,8 +30,8 @@ Rows ask_lanes(Batch *batch)
         if (claim && claim->is_gated && !claim->limits.is_paused)
             want(&lanes, claim->lane.id, true);
     }
-    return batch_send(
-        batch,
+    return postgres_send(
+        batch->db,
         "INSERT INTO lanes (lane) SELECT DISTINCT id FROM unnest($1, $2) asked (id, needed)"
         " WHERE needed OR (SELECT failing_since FROM lanes WHERE lane = id) <> 0"
         " ORDER BY id ON CONFLICT (lane) DO UPDATE SET spent = lanes.spent"
@@ -65,9 +65,9 @@ static void save(Batch *batch, LockedLane **lanes, size_t count)
     Columns rows = {0};
     for (size_t i = 0; i < count; i++)
         columns_add_row(&rows, LANE_ARGS(lanes[i]->id, &lanes[i]->state));
-    batch_insert(batch, "lanes", &rows,
-                 "ON CONFLICT (lane) DO UPDATE SET (" LANE_COLUMNS ") ="
-                 " (SELECT " LANE_COLUMNS " FROM (SELECT excluded.*) new)");
+    postgres_insert(batch->db, "lanes", &rows,
+                    "ON CONFLICT (lane) DO UPDATE SET (" LANE_COLUMNS ") ="
+                    " (SELECT " LANE_COLUMNS " FROM (SELECT excluded.*) new)");
 }
 
 void review_lanes(Batch *batch)

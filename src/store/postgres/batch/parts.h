@@ -3,7 +3,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "store/postgres/batch.h"
+#include "store/postgres/batch/batch.h"
+#include "store/postgres/rows.h"
 #include "store/sql/lanes.h"
 
 typedef struct {
@@ -30,7 +31,8 @@ typedef struct {
     Map settles;  /* Their items, by key. */
     Map lanes;    /* Those that are locked. */
     Map versions; /* Of the tenants, by id. */
-    Columns events, destinations, attempts, deliveries, blocked, undelivered, notices;
+    EventRows events;
+    Columns attempts, deliveries, blocked, undelivered, notices;
 } Batch;
 
 /* Each gives NULL for a change of another kind. */
@@ -47,10 +49,6 @@ typedef struct {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* rows.c */
-/* Queues the statement unless there are no rows for it, and empties the columns. */
-Rows batch_send(Batch *batch, const char *sql, Columns *columns, SqlArgs more);
-void batch_insert(Batch *batch, const char *table, Columns *columns, const char *on_conflict);
-Rows batch_ask_seqs(Db *db, size_t count);       /* One in each row, rising. */
 Item *batch_next_item(Batch *batch, Rows *rows); /* For rows that start with an item's index. */
 void batch_add_delivery(Batch *batch, Seq event, LaneId lane, NextState state, Stamp stamp);
 
@@ -78,7 +76,6 @@ void read_claims(Batch *batch, Claimed claimed);
 
 /* accepts.c */
 void find_duplicates(Batch *batch);
-void batch_add_event(Batch *batch, const Event *event); /* To its events and destinations. */
 void add_accepts(Batch *batch);
 
 /* keys.c */

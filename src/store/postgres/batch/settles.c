@@ -27,11 +27,12 @@ Rows ask_let_go(Batch *batch)
     }
     /* The table is mostly dead rows, so its statistics mislead. "IS TRUE" and "+ 0" leave the
      * planner one choice: the primary key. */
-    return batch_send(batch,
-                      "DELETE FROM deliveries WHERE event = ANY ($1) AND owner + 0 = $4"
-                      " AND ((event, lane, ticket) IN (SELECT * FROM unnest($1, $2, $3))) IS TRUE"
-                      " RETURNING event, lane, ticket, manual_retries",
-                      &asked, ARGS(SQL_INT(batch->stamp.owner)));
+    return postgres_send(
+        batch->db,
+        "DELETE FROM deliveries WHERE event = ANY ($1) AND owner + 0 = $4"
+        " AND ((event, lane, ticket) IN (SELECT * FROM unnest($1, $2, $3))) IS TRUE"
+        " RETURNING event, lane, ticket, manual_retries",
+        &asked, ARGS(SQL_INT(batch->stamp.owner)));
 }
 
 void read_let_go(Batch *batch, Rows rows)
@@ -61,8 +62,8 @@ void change_tenants(Batch *batch)
     BATCH_EACH(item, batch)
     if (if_it_changes_its_tenant(item))
         columns_add_row(&tenants, ARGS(SQL_STR(change_tenant_id(item->change))));
-    batch_send(batch, "SELECT FROM tenants WHERE id = ANY ($1) ORDER BY id FOR UPDATE", &tenants,
-               NO_ARGS);
+    postgres_send(batch->db, "SELECT FROM tenants WHERE id = ANY ($1) ORDER BY id FOR UPDATE",
+                  &tenants, NO_ARGS);
 
     BATCH_EACH(item, batch)
     {

@@ -24,8 +24,8 @@ static Rows ask_versions(Batch *batch)
         map_insert(&batch->versions, &ARENA_NEW(&batch->arena, TenantVersion)->node, id);
         columns_add_row(&tenants, ARGS(SQL_STR(id)));
     }
-    return batch_send(batch, "SELECT id, version FROM tenants WHERE id = ANY ($1)", &tenants,
-                      NO_ARGS);
+    return postgres_send(batch->db, "SELECT id, version FROM tenants WHERE id = ANY ($1)", &tenants,
+                         NO_ARGS);
 }
 
 static void read_versions(Batch *batch, Rows rows)
@@ -60,7 +60,7 @@ static void read_first_round(Batch *batch)
     Claimed claimed = ask_claims(batch);
     /* After the claims, so that a version is never older than the deliveries that come with it. */
     Rows versions = ask_versions(batch);
-    read_seqs(batch, batch_ask_seqs(batch->db, batch->count));
+    read_seqs(batch, postgres_ask_seqs(batch->db, batch->count));
     read_versions(batch, versions);
     if (!gauges.cursor)
         settle_lanes(batch, lanes, released);
@@ -69,12 +69,11 @@ static void read_first_round(Batch *batch)
 
 static void insert_all(Batch *batch)
 {
-    batch_insert(batch, "events", &batch->events, "");
-    batch_insert(batch, "events_by_destination", &batch->destinations, "");
-    batch_insert(batch, "attempts", &batch->attempts, "");
-    batch_insert(batch, "deliveries", &batch->deliveries, "");
-    batch_insert(batch, "blocked", &batch->blocked, "");
-    batch_insert(batch, "undelivered", &batch->undelivered, "ON CONFLICT DO NOTHING");
+    event_rows_insert(batch->db, &batch->events);
+    postgres_insert(batch->db, "attempts", &batch->attempts, "");
+    postgres_insert(batch->db, "deliveries", &batch->deliveries, "");
+    postgres_insert(batch->db, "blocked", &batch->blocked, "");
+    postgres_insert(batch->db, "undelivered", &batch->undelivered, "ON CONFLICT DO NOTHING");
     batch_send_notices(batch->db, &batch->notices);
 }
 
