@@ -4,6 +4,7 @@
 #include "store/postgres/postgres_db.h"
 #include "store/postgres/rows.h"
 #include "store/postgres/schema.h"
+#include "store/sql/bulk_ops.h"
 #include "store/sqlite/deliveries.h"
 #include "store/sqlite/schema.h"
 
