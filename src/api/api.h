@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/services.h"
-#include "net/http_server.h"
+#include "net/server/http_server.h"
 
 typedef struct Api Api;
 

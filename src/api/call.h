@@ -6,7 +6,7 @@
 #include "api/services.h"
 #include "api/target.h"
 #include "api/turnstile.h"
-#include "net/http_server.h"
+#include "net/server/http_server.h"
 #include "telemetry/trace.h"
 
 typedef struct {

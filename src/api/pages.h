@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "net/http_server.h"
+#include "net/server/http_server.h"
 
 typedef struct Pages Pages;
 

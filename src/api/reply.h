@@ -1,7 +1,7 @@
 /* reply.h: the API's replies, which are JSON even when they report a failure. */
 #pragma once
 
-#include "net/http_server.h"
+#include "net/server/http_server.h"
 
 HttpReply reply_json(int status, Str json);
 /* {"status","message","data"}, where `data` is JSON, or empty to leave it out. */

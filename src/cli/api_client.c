@@ -2,7 +2,7 @@
 
 #include "cli/listeners.h"
 #include "config/secrets.h"
-#include "net/blocking_http.h"
+#include "net/client/blocking_http.h"
 #include "net/tls_identity.h"
 
 #define TIMEOUT SECONDS(60)

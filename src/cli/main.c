@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "config/help.h"
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 
 #include <signal.h>
 #include <stdio.h>

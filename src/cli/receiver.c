@@ -3,7 +3,7 @@
 #include "base/buf.h"
 #include "base/terminal.h"
 #include "destinations/webhook/verify.h"
-#include "net/http_server.h"
+#include "net/server/http_server.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -47,7 +47,7 @@ static inline Json *json_or_absent(const char *text)
 static inline const char *edit(bool by_admin, const char *config, const char *credentials)
 {
     last_error = (Error){0};
-    ConfigEdit change = {json_or_absent(config), json_or_absent(credentials), by_admin};
+    ConfigEdit change = {json_or_absent(config), json_or_absent(credentials), .by_admin = by_admin};
     if (registry_configure(registry, arena, &change, &destination, &last_error))
         destination.lane = 1;
     else

@@ -113,6 +113,7 @@ bool registry_configure(const Registry *registry, Arena *arena, const ConfigEdit
     Revision revision = {
         .arena = arena,
         .by_admin = edit->by_admin,
+        .is_trial = edit->is_trial,
         .now = clock_wall(),
         .before = destination->lane ? destination : NULL,
         .config = destination->config,

@@ -21,6 +21,7 @@ Str registry_schema(const Registry *registry, Str type);
 typedef struct {
     Json *config, *credentials;
     bool by_admin;
+    bool is_trial; /* Nothing will be saved, so no service is asked about the credentials. */
 } ConfigEdit;
 
 /* Applies the edit to the destination's config and credentials, and checks the result. A

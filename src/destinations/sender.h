@@ -5,7 +5,7 @@
 #include "base/loop.h"
 #include "model/event.h"
 #include "model/tenant.h"
-#include "net/outbound.h"
+#include "net/client/outbound.h"
 
 typedef enum {
     SEND_DELIVERED,   /* The far side acknowledged it. */

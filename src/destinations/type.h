@@ -25,7 +25,7 @@ typedef struct {
 /* A write to a destination. */
 typedef struct {
     Arena *arena;
-    bool by_admin;
+    bool by_admin, is_trial; /* As in ConfigEdit. */
     Micros now;
     const Destination *before;  /* NULL when it is being created. */
     StrMap request_credentials; /* Only those in the request, declared or not. */

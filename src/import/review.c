@@ -48,8 +48,8 @@ static void check_config(const Review *review, Case *one)
     Error err = {0};
     if (str_eq(trial.type, STR("webhook")) && !strmap_get(trial.credentials, STR("secret")).len)
         NOTE(one, "deliveries will fail: it has no signing secret");
-    else if (!registry_configure(review->registry, &one->arena, &(ConfigEdit){.by_admin = true},
-                                 &trial, &err))
+    else if (!registry_configure(review->registry, &one->arena,
+                                 &(ConfigEdit){.by_admin = true, .is_trial = true}, &trial, &err))
         NOTE(one, "deliveries may fail, since Postern would not accept it: %s", reason(one, &err));
 }
 

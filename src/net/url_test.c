@@ -1,7 +1,7 @@
 #include "net/url.h"
 
 #include "base/testing.h"
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 
 static Url parsed(const char *text)
 {

@@ -1,7 +1,7 @@
 /* call.h: how an export travels over HTTP or gRPC, and what the answer means. Pure. */
 #pragma once
 
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 #include "otlp/target.h"
 
 /* All but its Op. */

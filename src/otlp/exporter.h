@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "net/outbound.h"
+#include "net/client/outbound.h"
 
 typedef struct Exporter Exporter;
 

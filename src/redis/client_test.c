@@ -45,6 +45,48 @@ TEST(a_reply_nests_to_sixteen_levels_and_no_further)
     server_kill(&server);
 }
 
+static bool is_received(RedisClient *client, const char *script, size_t amount, Error *err)
+{
+    RedisReply reply;
+    StrList command =
+        REDIS_WORDS(STR("EVAL"), str_from(script), STR("0"), arena_printf(arena, "%zu", amount));
+    return redis_call(client, command, arena, &reply, err);
+}
+
+TEST(a_reply_has_at_most_65536_items_and_about_16_mib)
+{
+    Server server = server_start("");
+    const char *items = "local t = {} for i = 1, ARGV[1] do t[i] = 1 end return t";
+    const char *bytes = "redis.call('SETRANGE', 'k', ARGV[1], 'x') return redis.call('GET', 'k')";
+    Error err = {0};
+    CHECK(is_received(server.admin, items, 65536, &err));
+    CHECK(!is_received(server.admin, items, 65537, &err));
+    CHECK(is_received(server.admin, bytes, MIB(16) - KIB(1), &err));
+    CHECK(!is_received(server.admin, bytes, MIB(16), &err));
+    CHECK_MENTIONS(err.message, "too long");
+    server_kill(&server);
+}
+
+TEST(five_redirects_are_followed_and_no_more)
+{
+    Server server = server_start("");
+    RedisOptions options = server_options(&server);
+    options.cluster = true;
+    RedisClient *client = redis_client_new(options);
+    const char *script =
+        arena_printf(arena,
+                     "if redis.call('INCR', ARGV[1]) > 0 + ARGV[1] then return 1 end"
+                     " return {err = 'MOVED 1 127.0.0.1:%d'}",
+                     server.port)
+            .ptr;
+    Error err = {0};
+    CHECK(is_received(client, script, 5, &err));
+    CHECK(!is_received(client, script, 6, &err));
+    CHECK_MENTIONS(err.message, "too many redirects");
+    redis_client_free(client);
+    server_kill(&server);
+}
+
 TEST(an_error_reply_fails_the_call_and_keeps_the_connection)
 {
     Server server = server_start("");

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "net/outbound.h"
+#include "net/client/outbound.h"
 #include "sources/flush.h"
 
 /* Embedded in the source's own struct, which lasts until it is settled. */

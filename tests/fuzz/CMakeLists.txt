@@ -1,6 +1,6 @@
 # Each file in targets/ is a program: a property test or, with -DFUZZ=ON, a libFuzzer target.
 
-# The parsers of the upper layers, by themselves, so that `make fuzz` need not build the server.
+# The parsers of the upper layers, by themselves, so that most targets need not build the server.
 file(GLOB parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/destinations/jmespath/*.c
      ${PROJECT_SOURCE_DIR}/src/destinations/template/*.c)
 list(FILTER parsers EXCLUDE REGEX "_test\\.c$")
@@ -36,3 +36,13 @@ endforeach()
 target_include_directories(fuzz-rabbitmq_frames PRIVATE ${PROJECT_SOURCE_DIR}/amqp/include
                            ${PROJECT_SOURCE_DIR}/amqp/src)
 target_link_libraries(fuzz-rabbitmq_frames postern-amqp-objects)
+
+# These run whole clients, whose HTTP calls are answered by scripted_http.c and never sent.
+add_library(scripted-http OBJECT EXCLUDE_FROM_ALL scripted_http.c)
+target_link_libraries(scripted-http PUBLIC sources)
+target_link_options(scripted-http INTERFACE -Wl,--wrap=http_client_new,--wrap=http_client_send)
+foreach(name aws_keys sender source)
+  target_link_libraries(fuzz-scripted_${name} scripted-http)
+endforeach()
+
+target_link_libraries(fuzz-otlp_answer otlp)

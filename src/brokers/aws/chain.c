@@ -201,7 +201,7 @@ static bool use_profile(Chain *chain, StrMap profile, Str name, int depth, Error
 static bool try_profile(Chain *chain, Str name, int depth, Error *err)
 {
     StrMap profile;
-    if (depth == MAX_ROLES)
+    if (depth > MAX_ROLES)
         return fail(err, ERR_INVALID, "source_profile leads in a circle, or through over %d roles",
                     MAX_ROLES);
     if (!aws_profile_find(chain->arena, &chain->profiles, name, &profile))

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "brokers/aws/sigv4.h"
-#include "net/outbound.h"
+#include "net/client/outbound.h"
 
 #define AWS_FETCH_TIMEOUT SECONDS(10)
 

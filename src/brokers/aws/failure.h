@@ -3,7 +3,7 @@
 
 #include "brokers/aws/endpoint.h"
 #include "brokers/aws/sigv4.h"
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 
 typedef enum {
     AWS_OK,

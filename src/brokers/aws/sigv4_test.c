@@ -1,6 +1,7 @@
 #include "brokers/aws/sigv4.h"
 
 #include "base/crypto.h"
+#include "base/encoding.h"
 #include "base/testing.h"
 #include "config/text_file.h"
 

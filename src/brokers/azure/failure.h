@@ -1,7 +1,7 @@
 /* failure.h: why something asked of Service Bus did not happen, in words that say what to fix. */
 #pragma once
 
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 
 #include <proton/condition.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 
 typedef enum {
     GOOGLE_OK,

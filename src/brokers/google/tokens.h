@@ -4,7 +4,7 @@
 #pragma once
 
 #include "brokers/google/failure.h"
-#include "net/outbound.h"
+#include "net/client/outbound.h"
 
 typedef struct Tokens Tokens;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "brokers/kafka/target.h"
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 
 #include <librdkafka/rdkafka.h>
 

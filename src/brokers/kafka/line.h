@@ -4,8 +4,8 @@
 
 #include "brokers/kafka/login.h"
 #include "brokers/kafka/stretcher.h"
-#include "net/outbound.h"
-#include "net/tunnel.h"
+#include "net/client/outbound.h"
+#include "net/client/tunnel.h"
 
 /* Between deadlines that must come in order: the inner one knows more of what went wrong. */
 #define KAFKA_DEADLINE_GAP (2 * TIMER_SLACK)

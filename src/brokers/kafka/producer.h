@@ -10,7 +10,7 @@
 
 #include "brokers/kafka/failure.h"
 #include "brokers/kafka/handle.h"
-#include "net/outbound.h"
+#include "net/client/outbound.h"
 
 typedef struct KafkaProducer KafkaProducer;
 

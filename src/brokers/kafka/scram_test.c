@@ -40,8 +40,8 @@ TEST(an_unsound_challenge_is_refused)
         "r=" BOTH_NONCES,
         "r=another,s=" SALT ",i=4096",
         "r=" BOTH_NONCES ",s=?,i=4096",
-        "r=" BOTH_NONCES ",s=" SALT ",i=1",
-        "r=" BOTH_NONCES ",s=" SALT ",i=1000000",
+        "r=" BOTH_NONCES ",s=" SALT ",i=4095",
+        "r=" BOTH_NONCES ",s=" SALT ",i=16385",
         arena_printf(arena, "r=%s,s=%0400d,i=4096", BOTH_NONCES, 0).ptr,
     };
     for (size_t i = 0; i < COUNT_OF(challenges); i++) {

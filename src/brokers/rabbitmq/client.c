@@ -1,7 +1,7 @@
 #include "brokers/rabbitmq/client.h"
 
 #include "base/encoding.h"
-#include "net/tunnel.h"
+#include "net/client/tunnel.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
  * Threads: the outbound's loop only. */
 #pragma once
 
-#include "net/outbound.h"
+#include "net/client/outbound.h"
 
 #include <postern/amqp_async.h>
 

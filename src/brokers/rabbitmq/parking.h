@@ -9,7 +9,7 @@
  * reading from one that publishes, acks included. Threads: the outbound's loop only. */
 #pragma once
 
-#include "net/outbound.h"
+#include "net/client/outbound.h"
 
 #include <postern/amqp.h>
 

@@ -2,7 +2,7 @@
  * each password, and contacts nothing else. */
 #include "cli/doctor/probe.h"
 
-#include "net/tunnel.h"
+#include "net/client/tunnel.h"
 
 #include <unistd.h>
 

@@ -6,7 +6,7 @@
 #include "destinations/metadata.h"
 #include "destinations/rules.h"
 #include "destinations/type.h"
-#include "net/blocking_http.h"
+#include "net/client/blocking_http.h"
 
 #include <ctype.h>
 
@@ -134,13 +134,13 @@ static bool configure(const TypeContext *context, Revision *revision, Error *err
 {
     const Destination *before = revision->before;
     Arena *arena = revision->arena;
-    Str token = token_of(revision->credentials), id, name;
+    Str token = token_of(revision->credentials), id, name = {0};
     if (before && str_eq(token, token_of(before->credentials))) {
         revision->config = before->config;
         return true;
     }
     if (!read_source_id(arena, token, &id, err) ||
-        !verify_token(context->rules, arena, id, token, &name, err))
+        !(revision->is_trial || verify_token(context->rules, arena, id, token, &name, err)))
         return false;
     strmap_set(arena, &revision->config, STR(KEY_SOURCE_ID), id);
     strmap_set(arena, &revision->config, STR(KEY_SOURCE_NAME), name);

@@ -1,5 +1,5 @@
 #include "destinations/fixture.h"
-#include "net/http_client_testing.h"
+#include "net/client/http_client_testing.h"
 
 #define PAYLOAD "{ \"a\": 1.0 }"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 
 #define MAX_HEAD_BYTES KIB(64) /* Interim heads count towards it. */
 #define MAX_NAME_KEPT 127      /* A header with a longer name is passed over. */

@@ -2,11 +2,11 @@
  * each proxy and shakes hands. It keeps no time. Threads: one loop's thread only. */
 #pragma once
 
+#include "net/client/http_client.h"
 #include "net/client/resolver.h"
 #include "net/client/route.h"
 #include "net/client/tls.h"
 #include "net/client/transport.h"
-#include "net/http_client.h"
 
 typedef struct Dial Dial;
 

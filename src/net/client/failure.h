@@ -1,7 +1,7 @@
 /* failure.h: says why a request got no answer, as an outcome and in plain words. Pure. */
 #pragma once
 
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 
 HttpResponse http_failure(Arena *arena, HttpOutcome outcome, const char *format, ...)
     PRINTF_LIKE(3, 4);

@@ -1,8 +1,8 @@
 /* request.h: what goes on the wire for a call, in terms common to both versions of HTTP. Pure. */
 #pragma once
 
+#include "net/client/http_client.h"
 #include "net/client/route.h"
-#include "net/http_client.h"
 
 /* It borrows from the call, its arena and the route. */
 typedef struct {

@@ -2,7 +2,7 @@
  * Threads: one loop's thread only. */
 #pragma once
 
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 
 #include <openssl/ssl.h>
 

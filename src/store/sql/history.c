@@ -314,11 +314,11 @@ static void drop_removed_attempts(AttemptPage *page)
     page->count = kept;
 }
 
-void history_list_events(Db *db, const HistoryLayout *layout, const LogQuery *query, Arena *arena,
-                         EventPage *page)
+static void read_event_page(Db *db, const HistoryLayout *layout, const LogQuery *query,
+                            Arena *arena, EventPage *page)
 {
     Search search = find_page(db, layout, LOG_EVENTS, query, arena);
-    page->events = ARENA_ARRAY(arena, Event, search.count);
+    *page = (EventPage){.events = ARENA_ARRAY(arena, Event, search.count)};
     Seq seqs[CHUNK_ROWS];
     for (size_t before = arena->size, count; (count = next_chunk(&search, page->count, before));) {
         copy_seqs(seqs, search.best + page->count, count);
@@ -329,11 +329,11 @@ void history_list_events(Db *db, const HistoryLayout *layout, const LogQuery *qu
     drop_removed_events(page);
 }
 
-void history_list_attempts(Db *db, const HistoryLayout *layout, const LogQuery *query, Arena *arena,
-                           AttemptPage *page)
+static void read_attempt_page(Db *db, const HistoryLayout *layout, const LogQuery *query,
+                              Arena *arena, AttemptPage *page)
 {
     Search search = find_page(db, layout, LOG_ATTEMPTS, query, arena);
-    page->attempts = ARENA_ARRAY(arena, Attempt, search.count);
+    *page = (AttemptPage){.attempts = ARENA_ARRAY(arena, Attempt, search.count)};
     page->events = query->with_event ? ARENA_ARRAY(arena, Event, search.count) : NULL;
     Seq seqs[CHUNK_ROWS];
     for (size_t before = arena->size, count; (count = next_chunk(&search, page->count, before));) {
@@ -349,4 +349,21 @@ void history_list_attempts(Db *db, const HistoryLayout *layout, const LogQuery *
     }
     page->more = page->count < search.count;
     drop_removed_attempts(page);
+}
+
+/* A page whose rows were all removed has no position to go on from, so it is sought again. */
+void history_list_events(Db *db, const HistoryLayout *layout, const LogQuery *query, Arena *arena,
+                         EventPage *page)
+{
+    do
+        read_event_page(db, layout, query, arena, page);
+    while (page->count == 0 && page->more);
+}
+
+void history_list_attempts(Db *db, const HistoryLayout *layout, const LogQuery *query, Arena *arena,
+                           AttemptPage *page)
+{
+    do
+        read_attempt_page(db, layout, query, arena, page);
+    while (page->count == 0 && page->more);
 }

@@ -189,6 +189,7 @@ def test_tls_is_verified_for_each_broker(server, tenant, tmp_path, certificate, 
 
 
 ONE_TOPIC = array([]) + bytes(4) + struct.pack(">ih", 1, 0) + string(b"events") + b"\0"
+LED_BY_101 = [struct.pack(">h4i", 0, n, n, 0, 0) for n in range(101)]
 
 
 @pytest.mark.parametrize(
@@ -196,11 +197,12 @@ ONE_TOPIC = array([]) + bytes(4) + struct.pack(">ih", 1, 0) + string(b"events") 
     [
         (API_VERSIONS, struct.pack(">hi", 0, -1), "malformed"),
         (METADATA, ONE_TOPIC + struct.pack(">i", -1), "malformed"),
-        (METADATA, ONE_TOPIC + struct.pack(">i", 50_000), "more than 2048 partitions"),
+        (METADATA, ONE_TOPIC + struct.pack(">i", 2049), "more than 2048 partitions"),
+        (METADATA, ONE_TOPIC + array(LED_BY_101), "more than 100 brokers"),
         (API_VERSIONS, struct.pack(">hi6h", 0, 2, PRODUCE, 0, 2, METADATA, 0, 1), "too old"),
         (METADATA, bytes(300_000), "larger than 256 KiB"),
     ],
-    ids=["versions", "negative count", "partitions", "old", "size"],
+    ids=["versions", "negative count", "partitions", "leaders", "old", "size"],
 )
 def test_a_broken_reply_fails_the_attempt(tenant, scripted_kafka, api_key, reply, advice):
     scripted_kafka.replies[api_key] = reply

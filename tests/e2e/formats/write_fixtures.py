@@ -11,7 +11,7 @@ import pytest
 from support.behaviours import answer, hang
 from support.destination import Destination
 from support.jobs import Job, publish_many, wait_for_delivery
-from support.outpost_data import LONG_AGO, OutpostData
+from support.outpost_data import LONG_AGO, OutpostData, start_import
 from support.redis import Redis
 from support.tenant import Tenant
 from support.times import unix
@@ -173,9 +173,7 @@ def import_from_outpost(server, postgres):
         old.attempt(event, "hook", 1, 500, LONG_AGO)
         old.commit()
         old.plan_retry(event, "hook", LONG_AGO + HOUR)
-        lines = [f"{name}={value}\n" for name, value in old.settings.items() if value is not None]
-        (server.directory / "outpost.env").write_text("".join(lines))
-        server.command("import", "outpost", "--from", "outpost.env").expect_exit(0)
+        start_import(server, old).expect_exit(0)
 
 
 def questions(w):

@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 
 import pytest
+from brokers.hookdeck import token_for
 from support.client import ids, pluck
 from support.jobs import deliveries, wait_for_delivery
 from support.outpost_data import (
@@ -17,6 +18,7 @@ from support.outpost_data import (
     escape,
     now_ms,
     rfc3339,
+    start_import,
 )
 from support.postgres import postgres_url
 from support.recount import SECOND, ask, last_seq, watermark
@@ -25,6 +27,7 @@ from support.server import Server
 from support.signatures import assert_default_signature
 from support.stored import Stored
 from support.times import unix
+from support.vendor_proxy import VendorProxy
 from support.waiting import assert_stays, wait_until
 
 pytestmark = pytest.mark.embedded
@@ -53,12 +56,6 @@ def old(shared_postgres, database, redis):
 @pytest.fixture
 def stored_in_target(target, shared_postgres):
     return Stored(target, None if "DATA_DIR" in target.settings else shared_postgres)
-
-
-def start_import(server, old, *flags):
-    lines = [f"{name}={value}\n" for name, value in old.settings.items() if value is not None]
-    (server.directory / "outpost.env").write_text("".join(lines))
-    return server.command("import", "outpost", "--from", "outpost.env", *flags)
 
 
 def run_import(server, old, *flags):
@@ -358,6 +355,19 @@ def test_a_dry_run_writes_nothing_and_names_what_will_differ(unstarted_server, o
     report = run_import(unstarted_server, old)
     assert "Tenants: 1 added, 0 changed, 0 deleted\nDestinations: 7 added" in report
     assert dict(re.findall(r"tenant acme, destination (\w+): (.*)", report)) == findings
+
+
+def test_no_token_is_sent_to_hookdeck(unstarted_server, old, tmp_path):
+    old.put_tenant("acme")
+    credentials = encrypt({"token": token_for("src_1")})
+    old.put_destination("acme", "relay", URL, type="hookdeck", credentials=credentials)
+    old.commit()
+    asked = []
+    with closing(VendorProxy(tmp_path, {"api.hookdeck.com": asked.append})) as proxy:
+        unstarted_server.settings |= proxy.settings
+        report = run_import(unstarted_server, old)
+    assert "Destinations: 1 added" in report
+    assert ("relay" in report, asked) == (False, [])
 
 
 def test_a_cluster_is_read_whole_and_other_deployments_are_left_out(

@@ -1,7 +1,6 @@
 """The limits on requests and on receivers' answers, at their edge and one past it."""
 
 import json
-import resource
 from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -11,13 +10,11 @@ import pytest
 from support.behaviours import answer, then_hang_up
 from support.client import Response
 from support.destination import try_destination
-from support.shims import sanitizer_runtimes
-from support.usage import reserved_memory_bytes
 
-KIB, MIB = 1 << 10, 1 << 20
+from limits.memory import KIB, MIB, cap_memory
+
 DAY = 86_400
 HEADER_OVERHEAD = 32
-MEMORY_ALLOWANCE = 512 * MIB
 
 
 @pytest.fixture(scope="module")
@@ -32,13 +29,9 @@ def module_server(new_server, tmp_path_factory):
 
 @pytest.fixture
 def server(module_server):
-    """It aborts if the test makes it reserve more than the allowance."""
+    """One for them all, as these leave nothing behind."""
     with module_server.lent() as server:
-        if not sanitizer_runtimes():
-            cap = reserved_memory_bytes(server.process) + MEMORY_ALLOWANCE
-            resource.prlimit(
-                server.process.pid, resource.RLIMIT_DATA, (cap, resource.RLIM_INFINITY)
-            )
+        cap_memory(server)
         yield server
 
 
@@ -104,6 +97,16 @@ def add_key_template(tenant, template):
     return try_destination(tenant, "aws_kinesis", config, {"key": "dummy", "secret": "dummy"})
 
 
+def add_kafka_brokers(tenant, count):
+    brokers = ",".join([f"127.0.0.1:{tenant.receiver.port}"] * count)
+    config = {"brokers": brokers, "topic": "t", "sasl_mechanism": "plain"}
+    return try_destination(tenant, "kafka", config, {"username": "dummy", "password": "dummy"})
+
+
+def list_deliveries(tenant, limit):
+    return tenant.api.get(f"{tenant.add_webhook().path}/deliveries", limit=limit)
+
+
 def preview_replay(tenant, topics):
     since = {"gte": "2024-01-01"}
     body = {"tenant_id": tenant.id, "time": since, "topics": topics, "dry_run": True}
@@ -133,6 +136,8 @@ LIMITS = {
     "page of events": Limit(1000, lambda t, n: t.api.get("/events", limit=n), "limit", 400),
     "page of attempts": Limit(1000, lambda t, n: t.api.get("/attempts", limit=n), "limit", 400),
     "page of tenants": Limit(100, lambda t, n: t.api.get("/tenants", limit=n), "limit", 400),
+    "page of deliveries": Limit(1000, list_deliveries, "limit", 400),
+    "page of letters": Limit(1000, lambda t, n: t.api.get("/dead-letters", limit=n), "limit", 400),
     "search": Limit(512, lambda t, n: t.api.get("/tenants", search="x" * n), "search", 400),
     "time buckets": Limit(100_000, count_events, "too broad", 400),
     "JSON depth": Limit(
@@ -158,6 +163,7 @@ LIMITS = {
     ),
     "key template bytes": Limit(KIB, lambda t, n: add_key_template(t, "a" * n), "template"),
     "key template paths": Limit(32, lambda t, n: add_key_template(t, "||".join(names(n))), "32"),
+    "Kafka brokers": Limit(16, add_kafka_brokers, "brokers.*16"),
     "replay topics": Limit(100, lambda t, n: preview_replay(t, names(n)), "100"),
     "replay topic": Limit(512, lambda t, n: preview_replay(t, ["x" * n]), "512"),
     "rate count": Limit(
@@ -201,6 +207,24 @@ def test_a_request_is_served_at_the_limit_and_refused_past_it(tenant, limit):
 def test_a_map_is_taken_at_its_limits_and_refused_past_them(tenant, send):
     check(tenant, Limit(256, lambda t, n: send(t, entries(n)), "metadata.*256"))
     check(tenant, Limit(64 * KIB, lambda t, n: send(t, map_of_size(n)), "metadata.*65536"))
+
+
+def test_each_field_of_each_type_is_held_to_the_length_that_its_form_gives(api, tenant):
+    def is_too_long(kind, section, key, length):
+        """Alone, it makes no valid destination, so no address in it is looked up."""
+        refusal = try_destination(tenant, kind, **{section: {key: "a" * length}}).expect(422)
+        return any(f"{section}.{key} " in line and "maxlength" in line for line in refusal["data"])
+
+    fields = [
+        ((form["type"], section, field["key"]), field["maxlength"])
+        for form in api.get("/destination-types").expect(200)
+        for section, name in [("config", "config_fields"), ("credentials", "credential_fields")]
+        for field in form[name]
+        if "maxlength" in field
+    ]
+    assert len(fields) > 30
+    for place, longest in fields:
+        assert not is_too_long(*place, longest) and is_too_long(*place, longest + 1), place
 
 
 def test_the_fullest_batch_of_the_densest_events_is_accepted(tenant):

@@ -182,5 +182,11 @@ class OutpostData:
             self.redis("RESTORE", RETRY_QUEUE, 0, dump, "REPLACE", "IDLETIME", 3600)
 
 
+def start_import(server, old, *flags):
+    lines = [f"{name}={value}\n" for name, value in old.settings.items() if value is not None]
+    (server.directory / "outpost.env").write_text("".join(lines))
+    return server.command("import", "outpost", "--from", "outpost.env", *flags)
+
+
 def now_ms():
     return int(time.time() * 1000)

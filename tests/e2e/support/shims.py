@@ -79,7 +79,7 @@ class Disk(_Shim):
 
 
 class Resolver(_Shim):
-    """Every name under .test is 127.0.0.1."""
+    """Every name under .test is 127.0.0.1. For N.many.test, that is the last of N addresses."""
 
     def __init__(self, scratch):
         super().__init__("resolver", scratch)
@@ -89,21 +89,28 @@ class Resolver(_Shim):
         return self._requested("hang")
 
 
+def _faketime():
+    (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
+    # Or ASan's allocator reads the clock, whose library allocates, and they may deadlock.
+    options = "allocator_release_to_os_interval_ms=-1:" + os.getenv("ASAN_OPTIONS", "")
+    return _preload(library) | {"NO_FAKE_STAT": 1, "ASAN_OPTIONS": options}
+
+
+def fast_clock(speed):
+    """Settings with which every clock of a process runs that many times as fast."""
+    return _faketime() | {"FAKETIME": f"+0 x{speed}", "FAKETIME_DONT_FAKE_MONOTONIC": 0}
+
+
 class Clock:
     """The wall clock alone, as when it is set by hand or by NTP."""
 
     def __init__(self, scratch):
         self._file = scratch / "clock-offset"
         self.set_off_by(0)
-        (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
-        self.settings = _preload(library) | {
+        self.settings = _faketime() | {
             "FAKETIME_TIMESTAMP_FILE": self._file,
             "FAKETIME_NO_CACHE": 1,
             "FAKETIME_DONT_FAKE_MONOTONIC": 1,
-            "NO_FAKE_STAT": 1,
-            # Or ASan's allocator reads the clock, whose library allocates, and may deadlock.
-            "ASAN_OPTIONS": "allocator_release_to_os_interval_ms=-1:"
-            + os.getenv("ASAN_OPTIONS", ""),
         }
 
     def set_off_by(self, seconds):

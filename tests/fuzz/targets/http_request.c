@@ -1,7 +1,7 @@
 /* What a client sends to the API. It must read the same however it is cut. */
 #include "target.h"
 
-#include "net/http_parser.h"
+#include "net/server/http_parser.h"
 
 #define MAX_BODY_BYTES 64
 

@@ -1,4 +1,4 @@
-#include "net/http_socket.h"
+#include "net/server/http_socket.h"
 
 #include <errno.h>
 #include <openssl/err.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/testing.h"
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 
 #include <netinet/in.h>
 #include <poll.h>

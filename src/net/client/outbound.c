@@ -1,4 +1,4 @@
-#include "net/outbound.h"
+#include "net/client/outbound.h"
 
 Outbound *outbound_new(Loop *loop, const OutboundRules *rules, size_t max_connections)
 {

@@ -1,5 +1,5 @@
 /* Which connection a call gets, and what becomes of it afterwards. */
-#include "net/http_client_testing.h"
+#include "net/client/http_client_testing.h"
 
 #include <netinet/tcp.h>
 

@@ -1,6 +1,6 @@
 /* The test plays the broker and the proxies. Proxies that speak TLS are tested end to end. */
-#include "net/http_client_testing.h"
-#include "net/tunnel.h"
+#include "net/client/http_client_testing.h"
+#include "net/client/tunnel.h"
 
 #define ESTABLISHED STR("HTTP/1.1 200 OK\r\n\r\n")
 

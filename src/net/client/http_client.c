@@ -1,4 +1,4 @@
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 
 #include "net/client/connections.h"
 #include "net/client/failure.h"

@@ -1,4 +1,4 @@
-#include "net/http_head.h"
+#include "net/server/http_head.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* The test plays the proxy, so nothing ever connects to a target. */
-#include "net/http_client_testing.h"
+#include "net/client/http_client_testing.h"
 
 #define TARGET_HOST "127.0.0.2"
 #define PLAIN_TARGET "http://" TARGET_HOST "/hook"

@@ -2,7 +2,7 @@
  * Threads: any, but not a loop's. */
 #pragma once
 
-#include "net/http_client.h"
+#include "net/client/http_client.h"
 
 typedef struct BlockingHttp BlockingHttp;
 

@@ -1,8 +1,8 @@
 /* The listening socket. It deals connections out to the intakes in turn, or to their greeters. */
-#include "net/http_server.h"
+#include "net/server/http_server.h"
 
 #include "base/log.h"
-#include "net/http_greeter.h"
+#include "net/server/http_greeter.h"
 
 #include <errno.h>
 #include <netdb.h>

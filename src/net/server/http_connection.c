@@ -1,7 +1,7 @@
-#include "net/http_connection.h"
+#include "net/server/http_connection.h"
 
-#include "net/http_head.h"
-#include "net/http_parser.h"
+#include "net/server/http_head.h"
+#include "net/server/http_parser.h"
 
 #include <sys/socket.h>
 

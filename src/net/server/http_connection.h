@@ -2,7 +2,7 @@
  * Threads: its loop's only. */
 #pragma once
 
-#include "net/http_intake.h"
+#include "net/server/http_intake.h"
 
 /* Memory for the large bodies in hand. A request that does not fit waits, unread. */
 typedef struct {

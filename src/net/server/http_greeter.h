@@ -3,7 +3,7 @@
  * waits. Threads: any but its own may call it. */
 #pragma once
 
-#include "net/http_intake.h"
+#include "net/server/http_intake.h"
 
 typedef struct HttpGreeter HttpGreeter;
 

@@ -1,7 +1,7 @@
-#include "net/http_greeter.h"
+#include "net/server/http_greeter.h"
 
 #include "base/thread.h"
-#include "net/http_head.h"
+#include "net/server/http_head.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>

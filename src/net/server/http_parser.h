@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "net/http_server.h"
+#include "net/server/http_server.h"
 
 #include <llhttp.h>
 

@@ -1,6 +1,6 @@
-#include "net/http_intake.h"
+#include "net/server/http_intake.h"
 
-#include "net/http_connection.h"
+#include "net/server/http_connection.h"
 
 struct HttpIntake {
     Connections connections;

@@ -1,4 +1,4 @@
-#include "net/blocking_http.h"
+#include "net/client/blocking_http.h"
 
 #include <pthread.h>
 

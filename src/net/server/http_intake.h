@@ -2,8 +2,8 @@
  * Threads: any but its own may call it. */
 #pragma once
 
-#include "net/http_server.h"
-#include "net/http_socket.h"
+#include "net/server/http_server.h"
+#include "net/server/http_socket.h"
 
 #include <stdatomic.h>
 

@@ -1,4 +1,4 @@
-#include "net/http_parser.h"
+#include "net/server/http_parser.h"
 
 #define HEADER_OVERHEAD 32 /* So that the limit also bounds a flood of empty headers. */
 

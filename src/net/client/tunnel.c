@@ -1,4 +1,4 @@
-#include "net/tunnel.h"
+#include "net/client/tunnel.h"
 
 #include "net/client/bridge.h"
 #include "net/client/failure.h"

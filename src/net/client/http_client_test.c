@@ -1,4 +1,4 @@
-#include "net/http_client_testing.h"
+#include "net/client/http_client_testing.h"
 
 #include <sys/resource.h>
 

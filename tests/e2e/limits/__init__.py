@@ -1,0 +1,1 @@
+"""The rows of docs/limits.md, each passed by a little."""
