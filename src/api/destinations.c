@@ -58,8 +58,7 @@ static bool save(Call *call, Destination *destination, const char *action, Error
 {
     Tenant tenant = *call->tenant;
     const Destination *before = tenant_find_lane(&tenant, destination->lane);
-    tenant.epoch +=
-        controls_differ(call, before ? &before->controls : &(Controls){0}, &destination->controls);
+    tenant.epoch += controls_differ(call, before ? before->controls : NULL, destination->controls);
     destination->enablings +=
         before && destination_is_disabled(before) && !destination_is_disabled(destination);
     const Event *notice = subscription_notice(call, destination->lane, destination);

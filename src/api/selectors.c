@@ -1,4 +1,4 @@
-/* A selector that is mistyped or empty would select more than was meant, so each is refused. */
+/* A selector that is mistyped, null or empty would select more than was meant, so it is refused. */
 #include "api/selectors.h"
 
 #include "api/time_range.h"
@@ -12,9 +12,12 @@ static bool check_keys(Json *body, Error *err)
     static const Str known[] = {STR_INIT("tenant_id"), STR_INIT("destination_id"),
                                 STR_INIT("time"),      STR_INIT("topics"),
                                 STR_INIT("states"),    STR_INIT("dry_run")};
-    JSON_EACH_MEMBER(key, value, body)
+    JSON_EACH_MEMBER(key, value, body) {
         if (!str_list_has((StrList){known, COUNT_OF(known)}, json_str(key)))
             return fail_field(err, "%s is unknown", json_str(key).ptr);
+        if (yyjson_is_null(value))
+            return fail_field(err, "%s must not be null", json_str(key).ptr);
+    }
     return true;
 }
 
@@ -43,8 +46,8 @@ static bool read_ids(Call *call, JobKind kind, Selection *selection, Error *err)
 static bool read_time(Call *call, Selection *selection, Error *err)
 {
     Json *range = json_field(call->body, "time");
-    if (!json_is_absent(range) && !yyjson_is_obj(range))
-        return fail_field(err, "time must be an object with any of gte, gt, lte and lt");
+    if (range && yyjson_obj_size(range) == 0)
+        return fail_field(err, "time must be an object with at least one of gte, gt, lte and lt");
     JSON_EACH_MEMBER(key, value, range)
         if (!time_range_narrow(call->arena, json_str(key), json_str(value), &selection->from,
                                &selection->until))
@@ -58,7 +61,7 @@ static bool read_list(Call *call, const char *name, StrList *list, Error *err)
 {
     Json *array = json_field(call->body, name);
     *list = json_to_strlist(call->arena, array);
-    return json_is_absent(array) ||
+    return !array ||
            (list->count && list->count <= MAX_LIST_ITEMS && !str_list_has(*list, STR(""))) ||
            fail_field(err, "%s must be a list of 1 to %d names", name, MAX_LIST_ITEMS);
 }
@@ -101,17 +104,22 @@ bool selectors_read(Call *call, JobKind kind, Selection *selection, Error *err)
            read_topics(call, &selection->topics, err) && read_states(call, kind, selection, err);
 }
 
+static void write_time(JsonOut range, const Selection *selection)
+{
+    if (selection->from != TIME_NONE)
+        json_add_time(range, "gte", selection->from);
+    if (selection->until != TIME_NEVER)
+        json_add_time(range, "lte", selection->until);
+}
+
 void selectors_write(JsonOut out, const Selection *selection)
 {
     if (selection->tenant_id.len)
         json_add_str(out, "tenant_id", selection->tenant_id);
     if (selection->destination_id.len)
         json_add_str(out, "destination_id", selection->destination_id);
-    JsonOut range = json_add_object(out, "time");
-    if (selection->from != TIME_NONE)
-        json_add_time(range, "gte", selection->from);
-    if (selection->until != TIME_NEVER)
-        json_add_time(range, "lte", selection->until);
+    if (selection->from != TIME_NONE || selection->until != TIME_NEVER)
+        write_time(json_add_object(out, "time"), selection);
     if (selection->topics.count)
         json_add_strlist(out, "topics", selection->topics);
     JsonOut states = json_add_array(out, "states");

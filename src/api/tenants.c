@@ -82,7 +82,7 @@ static bool read_body(Call *call, Tenant *tenant, Error *err)
 
 static bool save(Call *call, Tenant *tenant, const char *action, Error *err)
 {
-    tenant->epoch += controls_differ(call, &call->tenant->controls, &tenant->controls);
+    tenant->epoch += controls_differ(call, call->tenant->controls, tenant->controls);
     if (!store_save_tenant(call->services->store, tenant, err))
         return false;
     audit_tenant(call, action);

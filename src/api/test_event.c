@@ -2,6 +2,7 @@
 #include "api/handlers.h"
 
 #include "api/audit.h"
+#include "api/reply.h"
 #include "api/views.h"
 #include "store/tallies.h"
 
@@ -9,13 +10,17 @@
 
 static bool check_rate(Call *call, Error *err)
 {
-    Str key = arena_printf(call->arena, "test:%lld:%.*s", (long long)(clock_wall() / SECONDS(60)),
+    int64_t now = clock_wall() / SECONDS(1), total;
+    Str key = arena_printf(call->arena, "test:%lld:%.*s", (long long)(now / 60),
                            STR_ARG(call->tenant_id));
-    int64_t total;
     if (!tallies_add(call->services->store, (StrList){&key, 1}, SECONDS(60), &total, err))
         return false;
-    return total <= TESTS_PER_MINUTE ||
-           fail(err, ERR_TOO_MANY, "a tenant may send %d test events a minute", TESTS_PER_MINUTE);
+    if (total <= TESTS_PER_MINUTE)
+        return true;
+    error_set(err, ERR_TOO_MANY, "a tenant may send %d test events a minute", TESTS_PER_MINUTE);
+    call->reply = reply_error(call->arena, err);
+    call->reply.retry_after = arena_printf(call->arena, "%d", (int)(60 - now % 60)).ptr;
+    return false;
 }
 
 bool send_test_event(Call *call, Error *err)

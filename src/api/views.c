@@ -41,7 +41,7 @@ Str view_tenant(Arena *arena, const Tenant *tenant)
     add_map_if_any(out, "metadata", tenant->metadata);
     json_add_time(out, "created_at", tenant->created_at);
     json_add_time(out, "updated_at", tenant->updated_at);
-    add_controls(out, &tenant->controls);
+    add_controls(out, controls_or_none(tenant->controls));
     return json_write(out);
 }
 
@@ -66,7 +66,7 @@ Str view_destination(Arena *arena, const Registry *registry, const Destination *
     json_add_time(out, "disabled_at", destination->disabled_at);
     json_add_str(out, "target", view.target);
     add_str_if_any(out, "target_url", view.target_url);
-    add_controls(out, &destination->controls);
+    add_controls(out, controls_or_none(destination->controls));
     add_raw_if_any(out, "health", health);
     return json_write(out);
 }

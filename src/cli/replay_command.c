@@ -25,11 +25,15 @@ static void add_flags(JsonOut object, const char *key, StrList values)
 
 static Str request_body(Arena *arena, const Arguments *arguments)
 {
-    JsonOut body = json_new_object(arena), time = json_add_object(body, "time");
+    JsonOut body = json_new_object(arena);
+    const char *since = flag_value(arguments, "since"), *before = flag_value(arguments, "before");
     add_flag(body, "tenant_id", flag_value(arguments, "tenant"));
     add_flag(body, "destination_id", flag_value(arguments, "destination"));
-    add_flag(time, "gte", flag_value(arguments, "since"));
-    add_flag(time, "lt", flag_value(arguments, "before"));
+    if (since || before) {
+        JsonOut time = json_add_object(body, "time");
+        add_flag(time, "gte", since);
+        add_flag(time, "lt", before);
+    }
     add_flags(body, "topics", flag_values(arguments, arena, "topic"));
     add_flags(body, "states", flag_values(arguments, arena, "state"));
     json_add_bool(body, "dry_run", flag_value(arguments, "dry-run"));

@@ -13,7 +13,7 @@ typedef struct {
 struct OpenSender {
     MapNode node;
     Link idle_link;
-    Arena arena;
+    Arena arena; /* Holds this struct too. */
     Destination destination;
     Sender *sender;
     SenderKey key;
@@ -37,7 +37,6 @@ static void close_longest_idle(Senders *senders)
     open->sender->close(open->sender);
     senders->idle_bytes -= open->arena.size;
     arena_release(&open->arena);
-    free(open);
 }
 
 static void sweep(Timer *timer)
@@ -75,13 +74,14 @@ void senders_free(Senders *senders)
  * size, and would be kept alive in every version that had been sent to. */
 static OpenSender *open_sender(Senders *senders, const Destination *destination, Error *err)
 {
-    OpenSender *open = NEW(OpenSender);
+    Arena arena = {0};
+    OpenSender *open = ARENA_NEW(&arena, OpenSender);
+    open->arena = arena;
     open->key = (SenderKey){destination->lane, destination->version};
     open->destination = destination_copy_for_sending(&open->arena, destination);
     if (!registry_open_sender(senders->registry, senders->outbound, &open->destination,
                               &open->sender, err)) {
         arena_release(&open->arena);
-        free(open);
         return NULL;
     }
     map_insert(&senders->open, &open->node, MAP_KEY(open->key));

@@ -13,8 +13,9 @@ static DeliveryPolicy operators_policy(const Settings *settings, const Tenant *t
         .timeout_seconds = settings->delivery_timeout_seconds,
         .breaker = {true, settings->breaker_failures, settings->breaker_max_age_seconds},
     };
-    DeliveryPolicy policy = delivery_policy_inherit(destination->controls.by_operator.policy,
-                                                    &tenant->controls.by_operator.policy);
+    DeliveryPolicy policy =
+        delivery_policy_inherit(controls_or_none(destination->controls)->by_operator.policy,
+                                &controls_or_none(tenant->controls)->by_operator.policy);
     return delivery_policy_inherit(policy, &server);
 }
 
@@ -52,15 +53,15 @@ static bool breaks_later(Breaker own, Breaker allowed)
 Terms terms_of(const Settings *settings, const Tenant *tenant, const Destination *destination)
 {
     DeliveryPolicy allowed = operators_policy(settings, tenant, destination);
-    const DeliveryPolicy *own = &destination->controls.by_tenant.policy;
+    const DeliveryPolicy *own = &controls_or_none(destination->controls)->by_tenant.policy;
     Breaker breaker = own->breaker.is_set && !breaks_later(own->breaker, allowed.breaker)
                           ? own->breaker
                           : allowed.breaker;
     Terms terms = {
         .limits =
             {
-                .is_paused = controls_paused_at(&tenant->controls) ||
-                             controls_paused_at(&destination->controls),
+                .is_paused = controls_paused_at(tenant->controls) ||
+                             controls_paused_at(destination->controls),
                 .burst = TIGHTER(own->rate_limit.count, allowed.rate_limit.count),
                 .per_second = TIGHTER(per_second(own->rate_limit), per_second(allowed.rate_limit)),
                 .operators_burst = allowed.rate_limit.count,
@@ -103,7 +104,7 @@ bool terms_check(const Settings *settings, const Tenant *tenant, const Destinati
 {
     DeliveryPolicy allowed = operators_policy(settings, tenant, destination);
     RetrySettings retry = retry_under(&allowed, settings->retry);
-    const DeliveryPolicy *own = &destination->controls.by_tenant.policy;
+    const DeliveryPolicy *own = &controls_or_none(destination->controls)->by_tenant.policy;
     const struct {
         const char *key;
         bool is_looser;

@@ -20,10 +20,12 @@ static Terms under(const char *for_tenant, const char *for_destination, const ch
     settings = (Settings){.delivery_timeout_seconds = 5,
                           .rate_limit_per_seconds = 1,
                           .retry = {.interval_seconds = 30, .max_limit = 2}};
-    tenant = (Tenant){.controls.by_operator.policy = policy_of(for_tenant)};
-    destination = (Destination){.disabled_at = TIME_NONE,
-                                .controls.by_operator.policy = policy_of(for_destination),
-                                .controls.by_tenant.policy = policy_of(own)};
+    static Controls tenants, destinations;
+    tenants = (Controls){.by_operator.policy = policy_of(for_tenant)};
+    destinations = (Controls){.by_operator.policy = policy_of(for_destination),
+                              .by_tenant.policy = policy_of(own)};
+    tenant = (Tenant){.controls = &tenants};
+    destination = (Destination){.disabled_at = TIME_NONE, .controls = &destinations};
     return terms_of(&settings, &tenant, &destination);
 }
 
@@ -100,7 +102,7 @@ TEST(a_lane_is_gated_only_while_something_holds_it_back)
     CHECK(under("{}", "{}", "{\"max_concurrency\": 1}").is_gated);
     destination.disabled_at = 1;
     CHECK(!is_gated());
-    tenant.controls.by_tenant.paused_at = 1;
+    tenant.controls = &(Controls){.by_tenant.paused_at = 1};
     CHECK(is_gated());
 
     under("{}", "{}", "{}");

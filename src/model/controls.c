@@ -170,8 +170,16 @@ void delivery_policy_write(JsonOut out, const DeliveryPolicy *policy)
     }
 }
 
+const Controls *controls_or_none(const Controls *controls)
+{
+    static const Controls none;
+    return controls ? controls : &none;
+}
+
 Micros controls_paused_at(const Controls *controls)
 {
+    if (!controls)
+        return 0;
     Micros first = controls->by_operator.paused_at, second = controls->by_tenant.paused_at;
     return first && second ? MIN(first, second) : MAX(first, second);
 }
@@ -188,6 +196,8 @@ static bool add_control(JsonOut out, const char *key, const Control *control)
 
 Str controls_to_json(Arena *arena, const Controls *controls)
 {
+    if (!controls)
+        return STR("");
     JsonOut out = json_new_object(arena);
     bool has_any = add_control(out, "operator", &controls->by_operator);
     has_any |= add_control(out, "tenant", &controls->by_tenant);
@@ -204,8 +214,12 @@ static Control read_control(Arena *arena, Json *stored)
     return control;
 }
 
-Controls controls_from_json(Arena *arena, Json *stored)
+const Controls *controls_from_json(Arena *arena, Json *stored)
 {
-    return (Controls){read_control(arena, json_field(stored, "operator")),
-                      read_control(arena, json_field(stored, "tenant"))};
+    if (!stored)
+        return NULL;
+    Controls *controls = ARENA_NEW(arena, Controls);
+    controls->by_operator = read_control(arena, json_field(stored, "operator"));
+    controls->by_tenant = read_control(arena, json_field(stored, "tenant"));
+    return controls;
 }

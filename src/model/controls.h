@@ -32,6 +32,7 @@ typedef struct {
     Micros paused_at; /* 0 unless paused. */
 } Control;
 
+/* Most have none, so they are held by a pointer, which the functions below allow to be NULL. */
 typedef struct {
     Control by_operator, by_tenant;
 } Controls;
@@ -45,8 +46,9 @@ DeliveryPolicy delivery_policy_inherit(DeliveryPolicy policy, const DeliveryPoli
 bool delivery_policy_is_empty(const DeliveryPolicy *policy);
 void delivery_policy_write(JsonOut out, const DeliveryPolicy *policy);
 
-Micros controls_paused_at(const Controls *controls); /* The earlier of the two, or 0. */
+const Controls *controls_or_none(const Controls *controls); /* Never NULL. */
+Micros controls_paused_at(const Controls *controls);        /* The earlier of the two, or 0. */
 
 /* As they are stored. With nothing set, the text is empty. */
 Str controls_to_json(Arena *arena, const Controls *controls);
-Controls controls_from_json(Arena *arena, Json *stored);
+const Controls *controls_from_json(Arena *arena, Json *stored);

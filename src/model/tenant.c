@@ -4,10 +4,7 @@
 
 Tenant *tenant_new(Str id)
 {
-    Tenant *tenant = NEW(Tenant);
-    tenant->references = 1;
-    tenant->id = arena_copy(&tenant->arena, id);
-    return tenant;
+    return tenant_from_draft(&(Tenant){.id = id});
 }
 
 Tenant *tenant_retain(Tenant *tenant)
@@ -18,10 +15,8 @@ Tenant *tenant_retain(Tenant *tenant)
 
 void tenant_release(Tenant *tenant)
 {
-    if (!tenant || --tenant->references > 0)
-        return;
-    arena_release(&tenant->arena);
-    free(tenant);
+    if (tenant && --tenant->references == 0)
+        free(tenant);
 }
 
 const Destination *tenant_find_destination(const Tenant *tenant, Str id)

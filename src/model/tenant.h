@@ -34,29 +34,31 @@ typedef struct {
     Json *filter; /* A non-empty object, or NULL. */
     StrMap config, credentials, delivery_metadata, metadata;
     Micros created_at, updated_at;
-    Micros disabled_at; /* TIME_NONE while enabled. */
-    int64_t enablings;  /* How often it has been enabled again. */
-    Controls controls;
+    Micros disabled_at;       /* TIME_NONE while enabled. */
+    int64_t enablings;        /* How often it has been enabled again. */
+    const Controls *controls; /* Or NULL. */
     /* The circuit breaker's, or 0. They are not saved with the rest. */
     Micros parked_at, recovered_at;
 } Destination;
 
 typedef struct {
-    Arena arena; /* Holds everything below. */
     atomic_int references;
+    size_t size; /* Of the one allocation that holds all of it. */
     Str id;
     int64_t version; /* Grows with every change to it or its destinations. 0: no such tenant. */
     /* Grows with every change to what may be sent, and when. A delivery that became held in another
      * epoch is put back. */
     int64_t epoch;
-    Controls controls;
+    const Controls *controls; /* Or NULL. */
     StrMap metadata;
     Micros created_at, updated_at;
     Destination *destinations; /* Oldest first. */
     size_t destination_count;
 } Tenant;
 
-Tenant *tenant_new(Str id); /* One that does not exist, for a store to fill in. */
+Tenant *tenant_new(Str id); /* One that does not exist. */
+/* Borrows nothing from the draft, all of whose parts but its text must be writable. */
+Tenant *tenant_from_draft(Tenant *draft);
 Tenant *tenant_retain(Tenant *tenant);
 void tenant_release(Tenant *tenant); /* NULL is fine. */
 

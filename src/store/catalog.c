@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #define LOADER_THREADS 2
+#define MAX_READ_TOGETHER 128
 
 typedef struct {
     MapNode node;
@@ -14,12 +15,14 @@ typedef struct {
     Tenant *tenant;
 } Entry;
 
-/* A read in progress. It may be overtaken by a change, and must then not be cached. */
+/* Of one tenant. Once begun it may be overtaken by a change, and must then not be cached. */
 typedef struct {
-    Link link;
-    Str id;
-    int64_t oldest_version,
-        newest_version; /* Of those that the store was seen to have meanwhile. */
+    MapNode node; /* By the id, which is its first load's. */
+    Link in_line;
+    Micros asked_at;
+    List loads;
+    bool has_begun;
+    int64_t oldest_version, newest_version; /* Of those that the store was seen to have since. */
 } Read;
 
 struct Catalog {
@@ -33,14 +36,19 @@ struct Catalog {
     Map entries;
     List by_use; /* Least recently used first. */
     size_t bytes;
-    List reads;
+    Map reads;
+    List line;  /* Of the reads that have not begun. */
+    Op loading; /* With the loaders for as long as there is a line. */
 };
+
+static void read_next_in_line(Op *op);
 
 Catalog *catalog_new(Store *store, size_t max_bytes)
 {
     Catalog *catalog = NEW(Catalog);
     catalog->store = store;
     catalog->loaders = pool_new("catalog", LOADER_THREADS);
+    catalog->loading.resume = read_next_in_line;
     catalog->max_bytes = max_bytes;
     pthread_mutex_init(&catalog->lock, NULL);
     return catalog;
@@ -48,7 +56,7 @@ Catalog *catalog_new(Store *store, size_t max_bytes)
 
 static size_t size_of(const Tenant *tenant)
 {
-    return sizeof(Entry) + sizeof(Tenant) + tenant->arena.size;
+    return sizeof(Entry) + tenant->size;
 }
 
 static void remove_entry(Catalog *catalog, Entry *entry)
@@ -73,6 +81,7 @@ void catalog_free(Catalog *catalog)
     pool_free(catalog->loaders);
     shrink_to(catalog, 0);
     map_free(&catalog->entries, NULL);
+    map_free(&catalog->reads, NULL);
     pthread_mutex_destroy(&catalog->lock);
     free(catalog);
 }
@@ -107,45 +116,106 @@ static void note_failure(Catalog *catalog, Str id, const Error *err)
                   LOG_TEXT("error", err->message));
 }
 
-static Tenant *read_through(Catalog *catalog, Str id)
+/* Takes over the tenant, which is NULL after a failure. */
+static void finish_read(Catalog *catalog, Read *read, Tenant *tenant)
 {
-    Read read = {.id = id, .oldest_version = INT64_MAX, .newest_version = INT64_MIN};
     pthread_mutex_lock(&catalog->lock);
-    list_push(&catalog->reads, &read.link);
-    pthread_mutex_unlock(&catalog->lock);
-
-    Tenant *tenant;
-    Error err = {0};
-    if (!store_load_tenant(catalog->store, id, &tenant, &err))
-        note_failure(catalog, id, &err);
-
-    pthread_mutex_lock(&catalog->lock);
-    list_remove(&catalog->reads, &read.link);
-    if (tenant && read.oldest_version >= tenant->version &&
-        read.newest_version <= tenant->version && !map_find(&catalog->entries, id))
+    map_remove(&catalog->reads, &read->node);
+    if (tenant && read->oldest_version >= tenant->version &&
+        read->newest_version <= tenant->version && !map_find(&catalog->entries, tenant->id))
         add_entry(catalog, tenant);
     pthread_mutex_unlock(&catalog->lock);
-    return tenant;
+
+    for (CatalogLoad *load; (load = LIST_POP(&read->loads, CatalogLoad, link));) {
+        load->tenant = tenant ? tenant_retain(tenant) : NULL;
+        op_complete(load->done);
+    }
+    tenant_release(tenant);
+    free(read);
 }
 
-static void run_load(Op *op)
+/* The reads are in the order of their asking. */
+static void read_together(Catalog *catalog, Read **reads, size_t count)
 {
-    CatalogLoad *load = CONTAINER_OF(op, CatalogLoad, work);
-    load->tenant = catalog_peek(load->catalog, load->id); /* One ahead of it may have done it. */
-    /* If the store failed while this one was in line, it is not worth a timeout of its own. */
-    if (!load->tenant && load->asked_at > load->catalog->unavailable_at)
-        load->tenant = read_through(load->catalog, load->id);
-    op_complete(load->done);
+    /* One that was waiting while the store failed is not worth a timeout of its own. */
+    for (; count && reads[0]->asked_at <= catalog->unavailable_at; count--)
+        finish_read(catalog, *reads++, NULL);
+    if (count == 0)
+        return;
+
+    Str ids[MAX_READ_TOGETHER];
+    Tenant *tenants[MAX_READ_TOGETHER];
+    Error err = {0};
+    for (size_t i = 0; i < count; i++)
+        ids[i] = reads[i]->node.key;
+    bool ok = store_load_tenants(catalog->store, (StrList){ids, count}, tenants, &err);
+    if (!ok && err.kind != ERR_UNAVAILABLE && count > 1) { /* Until a damaged one is alone. */
+        read_together(catalog, reads, count / 2);
+        read_together(catalog, reads + count / 2, count - count / 2);
+        return;
+    }
+    if (!ok)
+        note_failure(catalog, ids[0], &err);
+    for (size_t i = 0; i < count; i++)
+        if (!ok || tenants[i])
+            finish_read(catalog, reads[i], tenants[i]);
+    for (size_t i = 0; ok && i < count; i++)
+        if (!tenants[i]) /* A large one. */
+            read_together(catalog, &reads[i], 1);
+}
+
+static void read_next_in_line(Op *op)
+{
+    Catalog *catalog = CONTAINER_OF(op, Catalog, loading);
+    Read *reads[MAX_READ_TOGETHER];
+    pthread_mutex_lock(&catalog->lock);
+    size_t count = MIN(catalog->line.count, MAX_READ_TOGETHER);
+    for (size_t i = 0; i < count; i++) {
+        reads[i] = LIST_POP(&catalog->line, Read, in_line);
+        reads[i]->has_begun = true;
+    }
+    bool has_more = catalog->line.count > 0;
+    pthread_mutex_unlock(&catalog->lock);
+
+    if (has_more)
+        pool_submit(catalog->loaders, op);
+    read_together(catalog, reads, count);
+}
+
+/* Not one that has heard of any version: it may be about to give a tenant that is known to be old.
+ */
+static Read *read_to_join(const Catalog *catalog, Str id)
+{
+    for (MapNode *node = map_find(&catalog->reads, id); node; node = map_find_next(node)) {
+        Read *read = CONTAINER_OF(node, Read, node);
+        if (read->oldest_version > read->newest_version)
+            return read;
+    }
+    return NULL;
+}
+
+static Read *line_up(Catalog *catalog, Str id)
+{
+    Read *read = NEW(Read);
+    *read = (Read){
+        .asked_at = clock_monotonic(), .oldest_version = INT64_MAX, .newest_version = INT64_MIN};
+    map_insert(&catalog->reads, &read->node, id);
+    list_push(&catalog->line, &read->in_line);
+    return read;
 }
 
 void catalog_load(Catalog *catalog, Str id, CatalogLoad *load, Op *done)
 {
-    *load = (CatalogLoad){.work.resume = run_load,
-                          .catalog = catalog,
-                          .id = id,
-                          .done = done,
-                          .asked_at = clock_monotonic()};
-    pool_submit(catalog->loaders, &load->work);
+    *load = (CatalogLoad){.done = done};
+    pthread_mutex_lock(&catalog->lock);
+    Read *read = read_to_join(catalog, id);
+    bool starts_line = !read && catalog->line.count == 0;
+    if (!read)
+        read = line_up(catalog, id);
+    list_push(&read->loads, &load->link);
+    pthread_mutex_unlock(&catalog->lock);
+    if (starts_line)
+        pool_submit(catalog->loaders, &catalog->loading);
 }
 
 bool catalog_get(Catalog *catalog, Str id, CatalogLoad *load, Op *done)
@@ -162,8 +232,9 @@ static void forget_unless_at(Catalog *catalog, Str id, int64_t version)
     Entry *entry = MAP_FIND(&catalog->entries, id, Entry, node);
     if (entry && entry->tenant->version != version)
         remove_entry(catalog, entry);
-    LIST_EACH(read, &catalog->reads, Read, link) {
-        if (str_eq(read->id, id)) {
+    for (MapNode *node = map_find(&catalog->reads, id); node; node = map_find_next(node)) {
+        Read *read = CONTAINER_OF(node, Read, node);
+        if (read->has_begun) {
             read->oldest_version = MIN(read->oldest_version, version);
             read->newest_version = MAX(read->newest_version, version);
         }

@@ -1,4 +1,5 @@
 /* catalog.h: the tenants in use, cached in bounded memory for publishing and delivery.
+ * Those that are missing at the same time are read together.
  * Threads: any. No call blocks. */
 #pragma once
 
@@ -12,13 +13,10 @@ void catalog_free(Catalog *catalog); /* Finishes the loads in progress first. NU
 /* The tenant, which need not exist, for the caller to release. NULL if it is not cached. */
 Tenant *catalog_peek(Catalog *catalog, Str id);
 
-/* The caller keeps it alive until `done` resumes. */
+/* The caller keeps it alive, and the id too, until `done` resumes. */
 typedef struct {
-    Op work; /* The catalog's, as are the next four. */
-    Catalog *catalog;
-    Str id;
+    Link link; /* The catalog's, as is the next. */
     Op *done;
-    Micros asked_at;
     Tenant *tenant; /* Out: for the caller to release. NULL if the store failed. */
 } CatalogLoad;
 

@@ -70,14 +70,21 @@ bool store_retire(Store *store, Error *err)
     return store->ops->sharing->retire(store, err);
 }
 
+bool store_load_tenants(Store *store, StrList ids, Tenant **out, Error *err)
+{
+    memset(out, 0, ids.count * sizeof *out);
+    if (store->ops->load_tenants(store, ids, out, err))
+        return true;
+    for (size_t i = 0; i < ids.count; i++) {
+        tenant_release(out[i]);
+        out[i] = NULL;
+    }
+    return false;
+}
+
 bool store_load_tenant(Store *store, Str id, Tenant **out, Error *err)
 {
-    *out = tenant_new(id);
-    if (store->ops->load_tenant(store, *out, err))
-        return true;
-    tenant_release(*out);
-    *out = NULL;
-    return false;
+    return store_load_tenants(store, (StrList){&id, 1}, out, err);
 }
 
 static bool edit_tenant(Store *store, TenantEdit edit, Error *err)

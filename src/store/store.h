@@ -61,7 +61,7 @@ typedef struct {
     bool (*visit_waiting_lanes)(Store *, WaitingLaneVisitor *, void *, Error *);
     bool (*request_retry)(Store *, const Event *, const Destination *, Micros, Error *);
     bool (*post_notice)(Store *, const Event *, Error *);
-    bool (*load_tenant)(Store *, Tenant *, Error *);
+    bool (*load_tenants)(Store *, StrList, Tenant **, Error *);
     /* *applied is false, and nothing changes, if the tenant is at another version. */
     bool (*edit_tenant)(Store *, const TenantEdit *, bool *applied, Error *);
     bool (*list_tenants)(Store *, const TenantQuery *, Arena *, TenantPage *, Error *);
@@ -116,6 +116,9 @@ MUST_USE bool store_retire(Store *store, Error *err);
 
 /* Gives a Tenant, for the caller to release, even when none exists. */
 MUST_USE bool store_load_tenant(Store *store, Str id, Tenant **out, Error *err);
+/* The same for each of these distinct ids, in one go. So that memory is bounded, a large tenant is
+ * left NULL unless it is asked for alone. After a failure all are NULL. */
+MUST_USE bool store_load_tenants(Store *store, StrList ids, Tenant **out, Error *err);
 /* Writes its id, metadata, controls, epoch and times; creates it if its version is 0. */
 MUST_USE bool store_save_tenant(Store *store, const Tenant *tenant, Error *err);
 MUST_USE bool store_delete_tenant(Store *store, const Tenant *tenant, Error *err);

@@ -1,5 +1,7 @@
 """Finding out why an event did not arrive: its deliveries, a dry run, and a test event."""
 
+import time
+
 import pytest
 from support.behaviours import Gate
 from support.client import pluck
@@ -125,7 +127,9 @@ def test_test_events_are_limited_for_each_tenant(api, new_tenant):
     for _ in range(20):
         api.post(f"{first.path}/test").expect(202)
     # The count starts again with each minute.
+    before = int(time.time())
     refusal = next(r for _ in range(21) if (r := api.post(f"{first.path}/test")).status != 202)
     refusal.expect_error(429, naming="20 test events a minute")
-    assert refusal.headers["retry-after"]
+    until_next_minute = {60 - second % 60 for second in range(before, int(time.time()) + 1)}
+    assert int(refusal.headers["retry-after"]) in until_next_minute
     api.post(f"{second.path}/test").expect(202)

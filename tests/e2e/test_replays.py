@@ -298,7 +298,6 @@ BAD_SELECTORS = [
     ({"tenant_id": ""}, "tenant_id"),
     ({"tenant_id": 1}, "tenant_id"),
     ({"tenant_id": "a\0b"}, "tenant_id"),
-    ({"tenant_id": None, "destination_id": "d"}, "tenant_id"),
     ({"destination_id": ""}, "destination_id"),
     ({"destination_id": ["d"]}, "destination_id"),
     ({"topic": "a"}, "topic is unknown"),
@@ -318,7 +317,13 @@ BAD_SELECTORS = [
     ({"time": {"from": "2024-01-01"}}, "time.from"),
     ({"time": {"gte": "2024-01-02", "lte": "2024-01-01"}}, "time"),
     ({"time": {"gt": "2024-01-01", "lt": "2024-01-01"}}, "time"),
+    ({"time": {}}, "time"),
+    ({"time": {"gte": None}}, "time.gte"),
     ({"dry_run": "yes"}, "dry_run"),
+    *(
+        ({name: None}, f"{name} must not be null")
+        for name in ["tenant_id", "destination_id", "time", "topics", "states", "dry_run"]
+    ),
 ]
 
 
@@ -326,12 +331,25 @@ BAD_SELECTORS = [
 def test_bad_selectors_are_refused_by_name(api, tenant, route):
     for selectors, field in BAD_SELECTORS:
         api.post(route, {"tenant_id": tenant.id} | selectors).expect_error(422, naming=field)
+    api.post(route, {"destination_id": "d"}).expect_error(422, naming="tenant_id is required")
     for body in [b"", b"[]", b"{"]:
         api.post(route, body).expect_error(422)
     api.post(f"{route}?dry_run=1", {"tenant_id": tenant.id}).expect_error(400, naming="dry_run")
     api.post(route, {"tenant_id": "nobody"}).expect_error(404, "tenant not found")
     api.post(route, {"tenant_id": tenant.id, "destination_id": "none"}).expect_error(404)
     api.get(f"{route}/none").expect_error(404)
+
+
+@pytest.mark.parametrize("given", [{}, {"time": {"lt": "2024-01-01"}, "topics": ["a"]}])
+def test_the_selectors_that_a_job_shows_can_be_sent_again(tenant, given):
+    def selectors_of(job):
+        return {
+            name: job.created[name] for name in job.created.keys() & {"time", "topics", "states"}
+        }
+
+    shown = selectors_of(replay(tenant, **given))
+    assert shown.keys() == given.keys() | {"states"}
+    assert selectors_of(replay(tenant, **shown)) == shown
 
 
 def command(server, *arguments):

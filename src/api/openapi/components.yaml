@@ -483,22 +483,23 @@ components:
     # Jobs
 
     Selection:
+      description: A selector that is null or empty is refused, since ignoring it would select too much.
       type: object
       additionalProperties: false
       properties:
-        tenant_id: *text_or_null
-        destination_id: *text_or_null
-        time: {oneOf: [&range {$ref: "#/components/schemas/TimeRange"}, type: "null"]}
-        topics: {type: [array, "null"], minItems: 1, maxItems: 100, items: *text}
-        states: {type: [array, "null"], minItems: 1, items: *state}
-        dry_run: {type: [boolean, "null"]}
+        tenant_id: *text
+        destination_id: *text
+        time: &range {allOf: [$ref: "#/components/schemas/TimeRange"], minProperties: 1}
+        topics: {type: array, minItems: 1, maxItems: 100, items: *text}
+        states: {type: array, minItems: 1, items: *state}
+        dry_run: *flag
     Preview:
       type: object
       required: [dry_run, count]
       properties: {dry_run: *yes, count: *count}
     Job:
       type: object
-      required: [id, status, time, states, total, done, created_at, updated_at]
+      required: [id, status, states, total, done, created_at, updated_at]
       properties:
         id: *text
         status: {type: string, enum: [running, completed, stopped]}

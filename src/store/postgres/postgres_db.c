@@ -36,7 +36,7 @@ typedef struct {
     List awaited, received;
     Cursor *built;
 
-    bool prepares;
+    bool may_prepare, prepares_all;
     Map prepared;
     Arena prepared_memory;
 } PostgresDb;
@@ -185,8 +185,9 @@ static Cursor *query(Db *db, const char *sql, bool is_static, SqlArgs args)
         formats[i] = WIRE_BINARY;
     }
     int count = (int)args.count;
+    bool prepares = self->prepares_all || (self->may_prepare && db->is_routine && is_static);
     Cursor *cursor = await_answer(
-        self, self->prepares
+        self, prepares
                   ? PQsendQueryPrepared(self->connection, prepare_once(self, sql, types, count),
                                         count, values, lengths, formats, WIRE_BINARY)
                   : PQsendQueryParams(self->connection, sql, count, types, values, lengths, formats,
@@ -243,12 +244,14 @@ static void begin_with(Db *db, const char *statement, Micros deadline)
 {
     PostgresDb *self = self_of(db);
     self->deadline = deadline;
+    db->is_routine = true;
     db_query(db, statement, NO_ARGS);
     db_query(db, transaction_settings,
              ARGS(SQL_STR(str_from(self->target->schema)),
                   SQL_INT(MAX((deadline - clock_monotonic()) / MILLIS(1), 1)),
                   SQL_INT(self->target->longest_pause / MILLIS(1)),
-                  SQL_STR(self->prepares ? STR("force_generic_plan") : STR("auto"))));
+                  SQL_STR(self->prepares_all ? STR("force_generic_plan") : STR("auto"))));
+    db->is_routine = false;
 }
 
 static void begin(Db *db, Micros deadline)
@@ -351,7 +354,7 @@ static bool has_own_session(PostgresDb *self)
            PQbackendPID(self->connection);
 }
 
-bool postgres_open_preparing(void *target, Db **out, Error *err)
+bool postgres_open_lasting(void *target, Db **out, Error *err)
 {
     if (!postgres_open(target, out, err))
         return false;
@@ -360,7 +363,15 @@ bool postgres_open_preparing(void *target, Db **out, Error *err)
         close_db(*out);
         return false;
     }
-    self_of(*out)->prepares = may_prepare;
+    self_of(*out)->may_prepare = may_prepare;
+    return true;
+}
+
+bool postgres_open_preparing(void *target, Db **out, Error *err)
+{
+    if (!postgres_open_lasting(target, out, err))
+        return false;
+    self_of(*out)->prepares_all = self_of(*out)->may_prepare;
     return true;
 }
 

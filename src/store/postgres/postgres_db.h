@@ -15,8 +15,11 @@ typedef struct {
 
 /* A DbOpener, whose context is a PostgresTarget that outlives the connection. */
 MUST_USE bool postgres_open(void *target, Db **out, Error *err);
-/* The same, for a connection that runs the same few statements for ever. Unless it goes through a
- * pooler, each is planned only once. One text must always come with the same types. */
+/* The same, for one that is kept. Unless it goes through a pooler, it prepares routine statements.
+ */
+MUST_USE bool postgres_open_lasting(void *target, Db **out, Error *err);
+/* The same, for one that runs the same few statements for ever: all of them count as routine, even
+ * those that are built, and each is planned only once. */
 MUST_USE bool postgres_open_preparing(void *target, Db **out, Error *err);
 /* First in a transaction that only reads: has all of its statements see one moment. */
 void postgres_hold_snapshot(Db *db);

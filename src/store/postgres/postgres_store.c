@@ -213,7 +213,7 @@ static const StoreOps postgres_ops = {
     .visit_waiting_lanes = sql_store_visit_waiting_lanes,
     .request_retry = request_retry,
     .post_notice = sql_store_post_notice,
-    .load_tenant = sql_store_load_tenant,
+    .load_tenants = sql_store_load_tenants,
     .edit_tenant = sql_store_edit_tenant,
     .list_tenants = sql_store_list_tenants,
     .list_events = sql_store_list_events,
@@ -258,6 +258,8 @@ bool postgres_store_open(PostgresOptions options, Store **out, Error *err)
     self->sql.draw_seqs = postgres_draw_seqs;
     self->sql.bulk = &postgres_bulk;
     self->sql.layout = &layout;
+    self->sql.tenant_queries =
+        TENANT_QUERIES("= ANY (ARRAY(SELECT json_array_elements_text($2::json)))");
     self->sql.held_by_event = "held_by_event";
     self->sql.waiting_by_event = "waiting_by_event";
     self->sql.attempts_by_event = "attempts a CROSS JOIN LATERAL (SELECT a.*) i";
@@ -265,7 +267,7 @@ bool postgres_store_open(PostgresOptions options, Store **out, Error *err)
     self->sql.removal = &postgres_removal;
     self->sql.rollups = &postgres_rollups;
     pthread_mutex_init(&self->sql.rollup_lock, NULL);
-    self->sql.pool = db_pool_new(MAX_POOLED_CONNECTIONS, postgres_open, &self->target);
+    self->sql.pool = db_pool_new(MAX_POOLED_CONNECTIONS, postgres_open_lasting, &self->target);
     if (!postgres_await(&self->target, err) ||
         !prepare_schema(self, schema, options.encryption_secrets, err)) {
         close_store(&self->sql.store);

@@ -25,6 +25,7 @@ void db_fail(Db *db, const Error *err)
 bool db_end(Db *db, Error *err)
 {
     db->driver->end(db, !db_has_failed(db));
+    db->is_routine = false;
     if (!db_has_failed(db))
         return true;
     *err = db->failure;

@@ -32,6 +32,9 @@ typedef struct {
 struct Db {
     const DbDriver *driver;
     Error failure;
+    /* For the rest of this transaction: its statements run often, each always with the same types,
+     * and one plan suits all arguments. */
+    bool is_routine;
 };
 
 void db_close(Db *db); /* NULL is fine. */

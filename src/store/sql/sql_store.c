@@ -97,13 +97,13 @@ bool sql_store_post_notice(Store *store, const Event *notice, Error *err)
     return sql_store_write(store, write_notice, &(NoticeJob){store, notice}, err);
 }
 
-bool sql_store_load_tenant(Store *store, Tenant *tenant, Error *err)
+bool sql_store_load_tenants(Store *store, StrList ids, Tenant **out, Error *err)
 {
     SqlStore *self = sql_store_of(store);
     Db *db = sql_store_begin(store, err);
     if (!db)
         return false;
-    tenants_load(db, &self->keyring, tenant);
+    tenants_load(db, &self->tenant_queries, &self->keyring, ids, out);
     return sql_store_end(store, db, err);
 }
 
@@ -116,6 +116,7 @@ typedef struct {
 static void write_edit(Db *db, void *arg)
 {
     EditJob *job = arg;
+    db->is_routine = true;
     job->applied = tenants_edit(db, &job->self->keyring, job->edit);
     if (job->applied && job->edit->notice)
         job->self->add_notice(&job->self->store, db, job->edit->notice);

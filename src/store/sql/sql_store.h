@@ -7,6 +7,7 @@
 #include "store/sql/history.h"
 #include "store/sql/keys.h"
 #include "store/sql/removal.h"
+#include "store/sql/tenant_loading.h"
 #include "store/store.h"
 
 /* Statements for one transaction. It may be run more than once. */
@@ -20,6 +21,7 @@ typedef struct {
     void (*add_notice)(Store *store, Db *db, const Event *notice);    /* Within such work. */
     void (*draw_seqs)(Store *store, Db *db, Seq *seqs, size_t count); /* Likewise; rising. */
     const HistoryLayout *layout;
+    TenantQueries tenant_queries;
     const char *held_by_event, *waiting_by_event; /* Those tables, for finding rows by event. */
     /* Joins the attempts, as `a`, to their order by event, as `i`. */
     const char *attempts_by_event;
@@ -52,7 +54,7 @@ bool sql_store_is_writable(Store *store);
 bool sql_store_visit_waiting_lanes(Store *store, WaitingLaneVisitor *visit, void *context,
                                    Error *err);
 bool sql_store_post_notice(Store *store, const Event *notice, Error *err);
-bool sql_store_load_tenant(Store *store, Tenant *tenant, Error *err);
+bool sql_store_load_tenants(Store *store, StrList ids, Tenant **out, Error *err);
 bool sql_store_edit_tenant(Store *store, const TenantEdit *edit, bool *applied, Error *err);
 bool sql_store_list_tenants(Store *store, const TenantQuery *query, Arena *arena, TenantPage *page,
                             Error *err);

@@ -92,9 +92,10 @@ static bool is_pause(Str stored_controls)
     if (!stored_controls.len)
         return false;
     Arena scratch = {0};
-    Controls controls = controls_from_json(&scratch, json_parse_own(&scratch, stored_controls));
+    Json *stored = json_parse_own(&scratch, stored_controls);
+    bool is_paused = controls_paused_at(controls_from_json(&scratch, stored)) != 0;
     arena_release(&scratch);
-    return controls_paused_at(&controls) != 0;
+    return is_paused;
 }
 
 static void find_behind(Db *db, Arena *arena, TroubledLanes *found)

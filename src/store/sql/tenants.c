@@ -5,86 +5,6 @@
 
 #include <ctype.h>
 
-/* Empty text gives NULL. So does damaged text, which also fails the transaction. */
-static Json *row_json(Rows *rows, Arena *arena)
-{
-    Str text = row_str(rows);
-    Json *value = NULL;
-    Error err;
-    if (text.len && !json_parse(arena, text, &value, &err)) {
-        error_set(&err, ERR_INTERNAL, "the store holds damaged JSON");
-        db_fail(rows->db, &err);
-    }
-    return value;
-}
-
-static void read_destination(Rows *row, const Keyring *keyring, Arena *arena, Destination *out)
-{
-    Arena scratch = {0};
-    out->lane = row_int(row);
-    out->version = row_int(row);
-    out->id = row_copy(row, arena);
-    out->type = row_copy(row, arena);
-    out->created_at = row_int(row);
-    out->updated_at = row_int(row);
-    out->disabled_at = row_int(row);
-    out->topics = json_to_strlist(arena, row_json(row, &scratch));
-    out->filter = row_json(row, arena);
-    out->metadata = json_to_strmap(arena, row_json(row, &scratch));
-    out->controls = controls_from_json(arena, row_json(row, &scratch));
-    out->enablings = row_int(row);
-    out->parked_at = row_int(row);
-    out->recovered_at = row_int(row);
-    arena_release(&scratch);
-
-    Error err;
-    if (keyring_open(keyring, arena, row_str(row), out, &err))
-        return;
-    keys_active(row->db, keyring); /* If this node was left behind by a rekey, that is the cause. */
-    db_fail(row->db, &err);
-}
-
-static void load_destinations(Db *db, const Keyring *keyring, Tenant *tenant)
-{
-    Rows rows =
-        db_query(db,
-                 "SELECT count(*) OVER (), lane, version, id, type, created_at, updated_at,"
-                 " coalesce(disabled_at, $1), topics, filter, metadata, controls, enablings,"
-                 " (SELECT parked_at FROM lanes"
-                 "  WHERE lane = d.lane AND enablings = d.enablings),"
-                 " (SELECT recovered_at FROM lanes WHERE lane = d.lane), sealed"
-                 " FROM destinations d WHERE tenant_id = $2 ORDER BY created_at, lane",
-                 ARGS(SQL_INT(TIME_NONE), SQL_STR(tenant->id)));
-    while (rows_next(&rows)) {
-        size_t count = row_int(&rows);
-        if (!tenant->destinations)
-            tenant->destinations = ARENA_ARRAY(&tenant->arena, Destination, count);
-        Destination *destination = &tenant->destinations[tenant->destination_count++];
-        destination->tenant_id = tenant->id;
-        read_destination(&rows, keyring, &tenant->arena, destination);
-    }
-}
-
-/* The version is read first. So if a change lands in between, it is too old and not too new. */
-void tenants_load(Db *db, const Keyring *keyring, Tenant *tenant)
-{
-    Rows row = db_query(db,
-                        "SELECT version, epoch, created_at, updated_at, metadata, controls"
-                        " FROM tenants WHERE id = $1",
-                        ARGS(SQL_STR(tenant->id)));
-    if (!rows_next(&row))
-        return;
-    Arena scratch = {0};
-    tenant->version = row_int(&row);
-    tenant->epoch = row_int(&row);
-    tenant->created_at = row_int(&row);
-    tenant->updated_at = row_int(&row);
-    tenant->metadata = json_to_strmap(&tenant->arena, row_json(&row, &scratch));
-    tenant->controls = controls_from_json(&tenant->arena, row_json(&row, &scratch));
-    arena_release(&scratch);
-    load_destinations(db, keyring, tenant);
-}
-
 static Str pattern_containing(Arena *arena, Str part)
 {
     Buf pattern = {0};
@@ -149,7 +69,7 @@ static void save_tenant(Db *db, const Tenant *tenant)
             " WHERE id = $5",
             ARGS(SQL_INT(tenant->created_at), SQL_INT(tenant->updated_at),
                  SQL_STR(json_from_strmap(&scratch, tenant->metadata)),
-                 SQL_STR(controls_to_json(&scratch, &tenant->controls)), SQL_STR(tenant->id)));
+                 SQL_STR(controls_to_json(&scratch, tenant->controls)), SQL_STR(tenant->id)));
     arena_release(&scratch);
 }
 
@@ -179,7 +99,7 @@ static LaneId save_destination(Db *db, const Keyring *keyring, const Destination
              SQL_STR(json_text(&scratch, destination->filter)),
              SQL_STR(json_from_strmap(&scratch, destination->metadata)), SQL_INT(key.id),
              SQL_BLOB(keyring_seal(key, &scratch, destination)),
-             SQL_STR(controls_to_json(&scratch, &destination->controls)),
+             SQL_STR(controls_to_json(&scratch, destination->controls)),
              SQL_INT(destination->enablings)),
         0);
     arena_release(&scratch);

@@ -6,7 +6,6 @@
 #include "store/sql/db.h"
 #include "store/store.h"
 
-void tenants_load(Db *db, const Keyring *keyring, Tenant *tenant);
 void tenants_list(Db *db, const TenantQuery *query, Arena *arena, TenantPage *page);
 /* False, with nothing changed, if the stored tenant is not the one that the edit was decided on. */
 MUST_USE bool tenants_edit(Db *db, const Keyring *keyring, const TenantEdit *edit);

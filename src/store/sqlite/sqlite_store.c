@@ -185,7 +185,7 @@ static const StoreOps sqlite_ops = {
     .visit_waiting_lanes = sql_store_visit_waiting_lanes,
     .request_retry = request_retry,
     .post_notice = sql_store_post_notice,
-    .load_tenant = sql_store_load_tenant,
+    .load_tenants = sql_store_load_tenants,
     .edit_tenant = sql_store_edit_tenant,
     .list_tenants = sql_store_list_tenants,
     .list_events = sql_store_list_events,
@@ -234,6 +234,7 @@ bool sqlite_store_open(const DataDir *dir, EncryptionSecrets secrets, Store **ou
     self->sql.draw_seqs = draw_seqs;
     self->sql.bulk = &sqlite_bulk;
     self->sql.layout = &layout;
+    self->sql.tenant_queries = TENANT_QUERIES("IN (SELECT value FROM json_each($2))");
     self->sql.held_by_event = "held";
     self->sql.waiting_by_event = "waiting";
     self->sql.attempts_by_event = "attempts_by_event i CROSS JOIN attempts a USING (seq)";

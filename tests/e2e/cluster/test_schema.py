@@ -32,8 +32,9 @@ def assert_delivers(cluster):
 
 
 @pytest.mark.core
-def test_the_store_passes_the_conformance_program(postgres, database, database_url, tmp_path):
-    program = BINARY.parent / "tests/store-store_test"
+@pytest.mark.parametrize("name", ["store", "tenant_loading"])
+def test_the_store_passes_the_conformance_program(postgres, database, database_url, tmp_path, name):
+    program = BINARY.parent / f"tests/store-{name}_test"
     assert program.exists(), "build it with `make unit-tests`"
     conformance = Process([program], tmp_path, os.environ | {"POSTGRES_URL": database_url})
     # It derives a key for every store that it opens, which is slow under the sanitizers.
