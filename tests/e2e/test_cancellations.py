@@ -33,11 +33,12 @@ def test_it_ends_those_in_the_chosen_states(api, tenant, states):
     }
 
     chosen = states or list(events)
-    assert cancel(tenant, states=states) == len(chosen)
+    selectors = {"states": states} if states else {}
+    assert cancel(tenant, **selectors) == len(chosen)
     for state, event_id in events.items():
         expected = ("cancelled", "cancelled") if state in chosen else (state, "paused")
         assert pluck(deliveries(api, event_id), "state", "reason") == [expected]
-    assert cancel(tenant, states=states) == 0
+    assert cancel(tenant, **selectors) == 0
 
 
 def test_selectors_narrow_it_and_the_rest_is_delivered(api, tenant):

@@ -65,7 +65,8 @@ def test_it_sends_those_in_the_chosen_states_once_each(api, tenant, states):
     events = one_in_each_state(tenant, webhook)
     expected = [events[state] for state in states or ["failed", "skipped"]]
 
-    assert run_as_previewed(api, REPLAYS, tenant_id=tenant.id, states=states) == len(expected)
+    selectors = {"states": states} if states else {}
+    assert run_as_previewed(api, REPLAYS, tenant_id=tenant.id, **selectors) == len(expected)
     wait_until(lambda: webhook.health()["backlog"] == 1, "only the scheduled one to be left")
     assert sorted(webhook.endpoint.event_ids()[2:]) == sorted(expected)
     for state in states or ["failed", "skipped"]:
