@@ -65,6 +65,7 @@ static void on_cbs_reply(BusNode *node, int status, Str description)
                                       "it has not expired, and is for this entity (%d: %.*s)",
                                       status, STR_ARG(description));
     connection->failure.is_passing = status >= 500;
+    connection->failure.is_throttling = status == 503; /* Its status for "server busy". */
 }
 
 static void on_cbs_detached(BusNode *node, const BusFailure *failure)

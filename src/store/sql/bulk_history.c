@@ -1,5 +1,5 @@
 /* A load is read against the store, and then written. Nothing can add the same rows in between,
- * since only the latest run may write. */
+ * since only the latest run may write. If a node removes some, the load is read again. */
 #include "store/sql/bulk_ops.h"
 
 #include "base/json_writer.h"
@@ -38,6 +38,8 @@ typedef struct {
     Map by_identity, by_seq;
     size_t *new_attempts; /* As places among the records. */
     size_t new_attempt_count, new_event_count;
+    Buf stored_seqs; /* With commas. */
+    bool is_outdated;
 } Load;
 
 /* Valid until the next call. */
@@ -71,7 +73,7 @@ static void gather_stories(Load *load)
 
 /* What the store has. */
 
-static void find_events(Db *db, Load *load, Buf *seqs)
+static void find_events(Db *db, Load *load)
 {
     JsonOut asked = json_new_array(&load->arena);
     for (size_t i = 0; i < load->story_count; i++) {
@@ -90,7 +92,8 @@ static void find_events(Db *db, Load *load, Buf *seqs)
         story->event.matched_ids = row_copy(&rows, &load->arena);
         story->event.lanes = row_copy(&rows, &load->arena);
         map_insert(&load->by_seq, &story->by_seq, MAP_KEY(story->event.seq));
-        buf_printf(seqs, "%s%" PRId64, seqs->len ? "," : "", story->event.seq);
+        buf_printf(&load->stored_seqs, "%s%" PRId64, load->stored_seqs.len ? "," : "",
+                   story->event.seq);
     }
 }
 
@@ -126,11 +129,9 @@ static bool read_stories(Load *load, Error *err)
     Db *db;
     if (!sql_store_catch_up(&load->sql->store, err) || !(db = bulk_begin_reading(load->sql, err)))
         return false;
-    Buf seqs = {0};
-    find_events(db, load, &seqs);
-    if (seqs.len)
-        find_progress(db, load, buf_str(&seqs));
-    buf_free(&seqs);
+    find_events(db, load);
+    if (load->stored_seqs.len)
+        find_progress(db, load, buf_str(&load->stored_seqs));
     return db_pool_end(load->sql->pool, db, err);
 }
 
@@ -227,9 +228,23 @@ static void write_endings(Db *db, Load *load)
     buf_free(&endings.delivered);
 }
 
+/* False if any has been removed. */
+static bool pin_stored_events(Db *db, Load *load)
+{
+    if (!load->stored_seqs.len)
+        return true;
+    Rows row = bulk_query_text(
+        db, arena_printf(&load->arena, "SELECT count(*) FROM pinned_events WHERE seq IN (%s)",
+                         load->stored_seqs.ptr));
+    return rows_next(&row) && row_int(&row) == (int64_t)load->by_seq.count;
+}
+
 static void write_load(Db *db, void *arg)
 {
     Load *load = arg;
+    load->is_outdated = !pin_stored_events(db, load);
+    if (load->is_outdated)
+        return;
     const BulkOps *ops = load->sql->bulk;
     size_t total = load->new_event_count + load->new_attempt_count;
     Seq *next_seq = ARENA_ARRAY(&load->arena, Seq, total);
@@ -262,6 +277,8 @@ static bool add_what_is_new(Bulk *bulk, Load *load, HistoryCount *added, Error *
     if ((load->new_event_count || load->new_attempt_count) &&
         !bulk_write(bulk, write_load, load, err))
         return false;
+    if (load->is_outdated)
+        return true;
     for (size_t i = 0; i < load->count; i++)
         load->records[i].event.seq = load->story_of[i]->event.seq;
     added->events += (int64_t)load->new_event_count;
@@ -280,13 +297,17 @@ typedef struct {
 static void *add_part(void *arg)
 {
     Part *part = arg;
-    Load load = {.sql = part->bulk->sql, .records = part->records, .count = part->count};
-    gather_stories(&load);
-    if (load.count && read_stories(&load, &part->err))
-        add_what_is_new(part->bulk, &load, &part->added, &part->err);
-    map_free(&load.by_identity, NULL);
-    map_free(&load.by_seq, NULL);
-    arena_release(&load.arena);
+    for (bool must_read = part->count > 0; must_read;) {
+        Load load = {.sql = part->bulk->sql, .records = part->records, .count = part->count};
+        gather_stories(&load);
+        must_read = read_stories(&load, &part->err) &&
+                    add_what_is_new(part->bulk, &load, &part->added, &part->err) &&
+                    load.is_outdated;
+        buf_free(&load.stored_seqs);
+        map_free(&load.by_identity, NULL);
+        map_free(&load.by_seq, NULL);
+        arena_release(&load.arena);
+    }
     return NULL;
 }
 

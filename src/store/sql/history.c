@@ -314,56 +314,68 @@ static void drop_removed_attempts(AttemptPage *page)
     page->count = kept;
 }
 
-static void read_event_page(Db *db, const HistoryLayout *layout, const LogQuery *query,
-                            Arena *arena, EventPage *page)
+/* Each gives the position of the last row that it read, kept or not. */
+
+static const Position *read_event_page(const Search *search, EventPage *page)
 {
-    Search search = find_page(db, layout, LOG_EVENTS, query, arena);
-    *page = (EventPage){.events = ARENA_ARRAY(arena, Event, search.count)};
+    Arena *arena = search->arena;
+    *page = (EventPage){.events = ARENA_ARRAY(arena, Event, search->count)};
+    const Position *last = NULL;
     Seq seqs[CHUNK_ROWS];
-    for (size_t before = arena->size, count; (count = next_chunk(&search, page->count, before));) {
-        copy_seqs(seqs, search.best + page->count, count);
-        read_events(&search, seqs, count, page->events + page->count);
+    for (size_t before = arena->size, count; (count = next_chunk(search, page->count, before));) {
+        copy_seqs(seqs, search->best + page->count, count);
+        read_events(search, seqs, count, page->events + page->count);
         page->count += count;
+        last = &search->best[page->count - 1];
     }
-    page->more = page->count < search.count;
+    page->more = page->count < search->count;
     drop_removed_events(page);
+    return last;
 }
 
-static void read_attempt_page(Db *db, const HistoryLayout *layout, const LogQuery *query,
-                              Arena *arena, AttemptPage *page)
+static const Position *read_attempt_page(const Search *search, AttemptPage *page)
 {
-    Search search = find_page(db, layout, LOG_ATTEMPTS, query, arena);
-    *page = (AttemptPage){.attempts = ARENA_ARRAY(arena, Attempt, search.count)};
-    page->events = query->with_event ? ARENA_ARRAY(arena, Event, search.count) : NULL;
+    Arena *arena = search->arena;
+    *page = (AttemptPage){.attempts = ARENA_ARRAY(arena, Attempt, search->count)};
+    page->events = search->query->with_event ? ARENA_ARRAY(arena, Event, search->count) : NULL;
+    const Position *last = NULL;
     Seq seqs[CHUNK_ROWS];
-    for (size_t before = arena->size, count; (count = next_chunk(&search, page->count, before));) {
-        copy_seqs(seqs, search.best + page->count, count);
-        Rows rows = select_chunk(&search, LOG_ATTEMPTS, seqs, count);
+    for (size_t before = arena->size, count; (count = next_chunk(search, page->count, before));) {
+        copy_seqs(seqs, search->best + page->count, count);
+        Rows rows = select_chunk(search, LOG_ATTEMPTS, seqs, count);
         for (size_t i = 0; i < count && rows_next(&rows); i++) {
             page->attempts[page->count + i] = record_read_attempt(&rows, arena);
             seqs[i] = page->attempts[page->count + i].event_seq;
         }
         if (page->events)
-            read_events(&search, seqs, count, page->events + page->count);
+            read_events(search, seqs, count, page->events + page->count);
         page->count += count;
+        last = &search->best[page->count - 1];
     }
-    page->more = page->count < search.count;
+    page->more = page->count < search->count;
     drop_removed_attempts(page);
+    return last;
 }
 
-/* A page whose rows were all removed has no position to go on from, so it is sought again. */
+/* A page whose rows were all removed would give the caller no position to go on from, so each of
+ * these goes on to the next. */
+
 void history_list_events(Db *db, const HistoryLayout *layout, const LogQuery *query, Arena *arena,
                          EventPage *page)
 {
-    do
-        read_event_page(db, layout, query, arena, page);
-    while (page->count == 0 && page->more);
+    LogQuery rest = *query;
+    do {
+        Search search = find_page(db, layout, LOG_EVENTS, &rest, arena);
+        rest.page.after = read_event_page(&search, page);
+    } while (page->count == 0 && page->more);
 }
 
 void history_list_attempts(Db *db, const HistoryLayout *layout, const LogQuery *query, Arena *arena,
                            AttemptPage *page)
 {
-    do
-        read_attempt_page(db, layout, query, arena, page);
-    while (page->count == 0 && page->more);
+    LogQuery rest = *query;
+    do {
+        Search search = find_page(db, layout, LOG_ATTEMPTS, &rest, arena);
+        rest.page.after = read_attempt_page(&search, page);
+    } while (page->count == 0 && page->more);
 }

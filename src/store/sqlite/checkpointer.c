@@ -1,13 +1,15 @@
 #include "store/sqlite/checkpointer.h"
 
+#include "base/log.h"
 #include "base/pool.h"
+#include "base/thread.h"
 #include "store/sqlite/scrub.h"
 
 #include <stdatomic.h>
 
 #define PASS_PAGES 384 /* 3 MiB. A larger flush would hold up those of the commits. */
 #define FULL_LOG_PAGES (5 * PASS_PAGES)
-#define OVERGROWN_LOG_PAGES (20 * PASS_PAGES)
+#define OVERGROWN_LOG_PAGES (16 * PASS_PAGES)
 #define READER_GRACE_MS 5
 
 /* One checkpoint. */
@@ -20,6 +22,7 @@ struct Checkpointer {
     Db *writing, *copying;
     int log_pages; /* After the last commit. */
     int copied_pages, due_at;
+    atomic_uint failures;
 
     Pool *thread;
     Op op;
@@ -29,21 +32,9 @@ struct Checkpointer {
     Pass pass;
 };
 
-static Pass run_pass(Db *db, int mode)
-{
-    Pass pass;
-    int result =
-        sqlite3_wal_checkpoint_v2(sqlite_handle(db), "main", mode, NULL, &pass.copied_pages);
-    /* SQLite leaves the flush to the checkpoint that ends the log, which publishers wait for. */
-    sqlite3_file *file = sqlite_main_file(db);
-    pass.was_blocked = result == SQLITE_BUSY;
-    pass.has_failed = (result != SQLITE_OK && !pass.was_blocked) ||
-                      file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) != SQLITE_OK;
-    return pass;
-}
-
 /* After a failed flush Linux drops the pages, and the next flush succeeds without them. SQLite has
- * no call for this, so its count of copied pages is cleared: see "WAL-mode File Format", 2.1. */
+ * no call for this, so its count of copied pages is cleared: see "WAL-mode File Format", 2.1. Then
+ * they are read from the log again, too. */
 static void copy_again_from_the_start(Db *db)
 {
     enum { REGION_BYTES = 32768, BACKFILL_AT = 96 };
@@ -53,17 +44,38 @@ static void copy_again_from_the_start(Db *db)
         ((volatile uint32_t *)header)[BACKFILL_AT / sizeof(uint32_t)] = 0;
 }
 
+static Pass run_pass(Checkpointer *self, Db *db, int mode)
+{
+    Pass pass;
+    int result =
+        sqlite3_wal_checkpoint_v2(sqlite_handle(db), "main", mode, NULL, &pass.copied_pages);
+    pass.was_blocked = result == SQLITE_BUSY;
+    /* SQLite leaves the flush to the checkpoint that ends the log, which publishers wait for. */
+    sqlite3_file *file = sqlite_main_file(db);
+    if (result == SQLITE_OK || pass.was_blocked)
+        result = file->pMethods->xSync(file, SQLITE_SYNC_NORMAL);
+    pass.has_failed = result != SQLITE_OK;
+    if (pass.has_failed) {
+        copy_again_from_the_start(db);
+        self->failures++;
+        log_error("cannot copy the store's log into its file",
+                  LOG_TEXT("error", sqlite3_errstr(result)));
+    }
+    return pass;
+}
+
 static void note_pass(Checkpointer *self, Pass pass)
 {
-    self->copied_pages = pass.copied_pages;
-    if (pass.has_failed)
-        copy_again_from_the_start(self->writing);
+    self->copied_pages = pass.has_failed ? 0 : pass.copied_pages;
+    if (pass.has_failed) /* Each try now copies all of the log, so they get rarer as it grows. */
+        self->due_at = 2 * self->log_pages;
 }
 
 static void run_pass_aside(Op *op)
 {
     Checkpointer *self = CONTAINER_OF(op, Checkpointer, op);
-    self->pass = run_pass(self->copying, SQLITE_CHECKPOINT_PASSIVE);
+    thread_set_patient(true); /* The writer, which starts this thread, is not. */
+    self->pass = run_pass(self, self->copying, SQLITE_CHECKPOINT_PASSIVE);
     self->has_ended = true;
     op_complete(&self->waiter.op);
 }
@@ -101,13 +113,20 @@ void checkpointer_follow_batch(Checkpointer *self)
     if (!self->has_ended && !is_overgrown)
         return;
     await_pass_aside(self);
+    if (self->pass.has_failed)
+        return;
     /* The log starts over only at a moment with no reader, which may never come unasked. */
     if (is_overgrown)
-        note_pass(self, run_pass(self->writing, SQLITE_CHECKPOINT_RESTART));
+        note_pass(self, run_pass(self, self->writing, SQLITE_CHECKPOINT_RESTART));
     else if (self->log_pages >= self->due_at)
         begin_pass_aside(self);
     else if (self->log_pages >= FULL_LOG_PAGES)
-        note_pass(self, run_pass(self->writing, SQLITE_CHECKPOINT_PASSIVE));
+        note_pass(self, run_pass(self, self->writing, SQLITE_CHECKPOINT_PASSIVE));
+}
+
+unsigned checkpointer_failures(const Checkpointer *self)
+{
+    return self->failures;
 }
 
 static void start_over(Checkpointer *self)
@@ -120,7 +139,7 @@ static void start_over(Checkpointer *self)
 bool checkpointer_empty_log(Checkpointer *self)
 {
     await_pass_aside(self);
-    Pass pass = run_pass(self->writing, SQLITE_CHECKPOINT_TRUNCATE);
+    Pass pass = run_pass(self, self->writing, SQLITE_CHECKPOINT_TRUNCATE);
     note_pass(self, pass);
     if (pass.has_failed || pass.was_blocked)
         return false;

@@ -1,7 +1,6 @@
 /* checkpointer.h: copies the store's write-ahead log into its file. Most of that is done on a
  * thread of its own, while the writer goes on committing. But the log starts over only once all of
- * it has been copied, so the writer copies the last pages itself. Threads: the writer's only,
- * between its batches. */
+ * it has been copied, so the writer copies the last pages itself. Threads: the writer's only. */
 #pragma once
 
 #include "store/sqlite/sqlite_db.h"
@@ -13,5 +12,7 @@ MUST_USE bool checkpointer_open(Db *writing, Checkpointer **out, Error *err);
 void checkpointer_free(Checkpointer *checkpointer); /* NULL is fine. */
 
 void checkpointer_follow_batch(Checkpointer *checkpointer);
+/* What was read from the file while this count grew may be out of date. */
+unsigned checkpointer_failures(const Checkpointer *checkpointer);
 /* Copies the whole log and empties its file. False if it is being read, or the disk fails. */
 bool checkpointer_empty_log(Checkpointer *checkpointer);

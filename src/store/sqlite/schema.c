@@ -113,7 +113,7 @@ static const char settings[] =
     "PRAGMA secure_delete = ON;" /* Or an erasure would miss what earlier removals left. */
     "PRAGMA temp_store = MEMORY;"
     "PRAGMA cache_size = -16384;"
-    "PRAGMA journal_size_limit = 134217728;";
+    "PRAGMA journal_size_limit = 67108864;";
 
 /* Closing a connection would fold a log left by a crash into the file. */
 static void leave_untouched(Db *db)

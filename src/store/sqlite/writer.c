@@ -75,6 +75,7 @@ static bool commit(void *arg, const List *batch, Error *err)
         return false;
 
     Seq last_committed = writer->last_seq;
+    unsigned failed_checkpoints = checkpointer_failures(writer->checkpointer);
     db_begin(writer->db, TIME_NEVER);
     if (batch->count == 0) /* Large, so that a nearly full disk does not pass for a good one. */
         sqlite_run_script(writer->db,
@@ -84,8 +85,13 @@ static bool commit(void *arg, const List *batch, Error *err)
         apply(writer, change);
     if (!taken_ids_end(writer->taken_ids, err))
         db_fail(writer->db, err);
+    if (checkpointer_failures(writer->checkpointer) != failed_checkpoints) {
+        error_set(err, ERR_UNAVAILABLE, "the disk failed a flush");
+        db_fail(writer->db, err);
+    }
 
     if (!db_end(writer->db, err)) {
+        sqlite3_db_release_memory(sqlite_handle(writer->db)); /* It may have read bad pages. */
         taken_ids_roll_back(writer->taken_ids, last_committed);
         writer->last_seq = last_committed;
         return false;

@@ -207,6 +207,7 @@ def test_pages_that_a_failed_flush_dropped_are_copied_again(unstarted_server, re
         began_at = recording.position()
         has_failed = recording.disk.fail_once("sync", "postern.db")
     wait_until(has_failed, "the flush")
+    unstarted_server.process.wait_for("cannot copy the store's log")
     dropped = range(began_at + 1, recording.position() + 1)
     unstarted_server.restart()  # Which removes the log.
 

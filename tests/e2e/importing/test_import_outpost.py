@@ -21,6 +21,7 @@ from support.outpost_data import (
     start_import,
 )
 from support.postgres import postgres_url
+from support.programs import start
 from support.recount import SECOND, ask, last_seq, watermark
 from support.redis import Redis, RedisCluster
 from support.server import Server
@@ -355,6 +356,31 @@ def test_a_dry_run_writes_nothing_and_names_what_will_differ(unstarted_server, o
     report = run_import(unstarted_server, old)
     assert "Tenants: 1 added, 0 changed, 0 deleted\nDestinations: 7 added" in report
     assert dict(re.findall(r"tenant acme, destination (\w+): (.*)", report)) == findings
+
+
+@pytest.mark.parametrize("target", ["postgres"], indirect=True)
+def test_no_attempt_is_added_to_an_event_that_is_being_removed(
+    request, target, stored_in_target, old, tmp_path
+):
+    old.put_tenant("acme")
+    event = old.event("acme", "e", ["hook"], at=time.time())
+    old.attempt(event, "hook", 1, 200, time.time())
+    old.commit()
+    run_import(target, old)
+    old.attempt(event, "hook", 2, 200, time.time())
+    old.commit()
+
+    removal = f"""SET search_path = postern_{target.settings["DEPLOYMENT_ID"]};
+        DELETE FROM attempts; DELETE FROM events_by_destination; DELETE FROM events;
+        DO 'BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted) LOOP
+            PERFORM pg_sleep(0.01); END LOOP; END'"""
+    remover = start("psql", ["-Xc", removal, target.settings["POSTGRES_URL"]], tmp_path)
+    request.addfinalizer(remover.kill)
+    wait_until(lambda: stored_in_target.count("events WHERE xmax <> 0"), "the removal")
+    run_import(target, old)
+    assert remover.wait() == 0
+    assert stored_in_target.count("attempts") == 2
+    assert stored_in_target.count("attempts a JOIN events e ON e.seq = a.event") == 2
 
 
 def test_no_token_is_sent_to_hookdeck(unstarted_server, old, tmp_path):
