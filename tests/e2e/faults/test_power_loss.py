@@ -54,14 +54,22 @@ class Recording:
         self.erased_at[doomed.id] = self.position()
 
     def end(self):
-        self.server.crash()
-        changes = read_journal(self._journal)
-        actual = {path.name: path.read_bytes() for path in self.server.data_dir.iterdir()}
-        # A shared-memory file is written through a mapping, and is made anew at each start.
-        for name, content in files_after(changes, lambda: True).items():
-            assert name.endswith("-shm") or content.startswith(actual.pop(name)), name
-        assert all(name.endswith("-shm") or not actual[name] for name in actual)
+        """The disk is stalled first, or the kill could come between a write and its record."""
+        with self.disk.stalled():
+            changes = wait_until(self._whole_journal, "the journal to account for every file")
+            self.server.crash()
         return changes
+
+    def _whole_journal(self):
+        changes = read_journal(self._journal)
+        expected = files_after(changes, lambda: True)
+        # A shared-memory file is written through a mapping, and is made anew at each start.
+        actual = {path.name: path.read_bytes() for path in self.server.data_dir.iterdir()}
+        names = [name for name in expected | actual if not name.endswith("-shm")]
+        is_whole = all(
+            name in actual and expected.get(name, b"").startswith(actual[name]) for name in names
+        )
+        return is_whole and changes
 
     def assert_survives_cut_after(self, changes, survives):
         cut = changes[-1].end
