@@ -79,7 +79,8 @@ def test_invalid_messages_are_rejected_on_sight_or_else_counted(start):
         assert errors[letter["body"].encode()] in letter["error"]
         assert letter["attributes"]["origin"] == "billing"
     each = [0] if intake.queue.can_reject else [1, 2, 3]
-    assert sorted(intake.failures()) == sorted(each * len(errors))
+    expected = sorted(each * len(errors))
+    assert sorted(intake.wait_for_failures(len(expected))) == expected
     assert intake.endpoint.count() == 0
 
 
@@ -91,7 +92,7 @@ def test_a_failing_message_is_given_up_on_one_failure_past_the_cap(start, cap):
     letters = intake.wait_for_letters(1, "dead")
     assert_given_up(intake, body)
     assert pluck(letters, "reason", "body") == [("failed", body.decode())]
-    assert intake.failures() == list(range(1, cap + 2))
+    assert intake.wait_for_failures(cap + 1) == list(range(1, cap + 2))
 
 
 def test_an_oversized_message_is_kept_and_never_redelivered(start):
@@ -102,7 +103,7 @@ def test_an_oversized_message_is_kept_and_never_redelivered(start):
     assert_given_up(intake, body)
     assert (letter["reason"], letter["size"]) == ("too_large", len(body))
     assert intake.api.get(f"/dead-letters/{letter['id']}").expect(200)["body"] == body.decode()
-    assert intake.failures() == [0]
+    assert intake.wait_for_failures(1) == [0]
 
 
 def test_redeliveries_back_off_until_a_deploy_adds_the_topic(start):
@@ -128,7 +129,7 @@ def test_a_lower_limit_of_the_brokers_fires_first_and_we_keep_a_copy(start, new_
     body = intake.failing_body()
     intake.queue.send(body)
     intake.wait_for_brokers_dead_letters(body)
-    assert intake.failures() == list(range(1, limit + 1))
+    assert intake.wait_for_failures(limit) == list(range(1, limit + 1))
     assert pluck(intake.letters(), "status", "body") == [("redelivering", body.decode())]
 
 
@@ -138,7 +139,7 @@ def test_a_lower_cap_of_ours_fires_first(start, new_queue):
     intake.queue.send(body)
     intake.wait_for_letters(1, "dead")
     assert_given_up(intake, body)
-    assert intake.failures() == [1, 2]
+    assert intake.wait_for_failures(2) == [1, 2]
 
 
 def test_failing_messages_do_not_stall_good_ones(start):
@@ -160,7 +161,7 @@ def assert_waits_out(intake, store_outage):
     intake.endpoint.wait()
     intake.wait_for_letters(2, "dead")
     assert_given_up(intake, failing, invalid)
-    assert max(intake.failures()) == 1
+    assert max(intake.wait_for_failures(2)) == 1
     assert intake.endpoint.count() == 1
 
 

@@ -53,7 +53,7 @@ def test_parked_messages_come_back_alone_and_still_find_a_direct_dlx(any_rabbitm
         assert method.routing_key == ROUTING_KEY
         assert (each.correlation_id, each.timestamp) == ("order-7", 1700000000)
         assert each.headers["origin"] == "billing"
-    assert sorted(intake.failures()) == [1] * 20 + [2] * 20
+    assert sorted(intake.wait_for_failures(40)) == [1] * 20 + [2] * 20
     for letter in intake.wait_for_letters(20, "dead"):
         assert letter["attributes"]["routing_key"] == ROUTING_KEY
         assert letter["attributes"]["path"] == '[1,{"a":true}]'

@@ -56,7 +56,7 @@ def test_receiving_from_artemis(unstarted_server, receiver, tmp_path):
 
         intake.wait_for_letters(2, "dead")
         assert sorted(artemis.take("DLQ", 2)) == sorted(bad)
-        assert sorted(intake.failures()) == [0, 1, 2]
+        assert sorted(intake.wait_for_failures(3)) == [0, 1, 2]
         intake.endpoint.wait(601)
         numbers = [json.loads(request.body)["n"] for request in intake.endpoint.requests]
         assert sorted(numbers) == list(range(601))

@@ -57,6 +57,7 @@ class Intake:
 
     def wait_for_failures(self, count):
         wait_until(lambda: len(self.failures()) >= count, f"{count} failures")
+        return self.failures()
 
     def wait_until_drained(self, **patience):
         wait_until(lambda: self.queue.depth() == 0, "the queue to be empty", **patience)
