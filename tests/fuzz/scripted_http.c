@@ -18,7 +18,7 @@ static struct {
     Op *done;
 } stage;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 HttpClient *__wrap_http_client_new(Loop *loop, HttpClientOptions options);
 void __wrap_http_client_send(HttpClient *client, HttpCall *call);
 
@@ -33,7 +33,7 @@ void __wrap_http_client_send(HttpClient *client, HttpCall *call)
     (void)client;
     list_push(&stage.calls, &call->op.link);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 static void answer(HttpCall *call, Str line)
 {

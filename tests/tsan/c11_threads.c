@@ -26,6 +26,8 @@ static void *run_thread(void *arg)
     return (void *)(intptr_t)start.run(start.arg); // NOLINT(performance-no-int-to-ptr)
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
 int thrd_create(thrd_t *thread, thrd_start_t run, void *arg)
 {
     Start *start = malloc(sizeof *start);
@@ -107,3 +109,5 @@ void cnd_destroy(cnd_t *condition)
 {
     pthread_cond_destroy((pthread_cond_t *)condition);
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -9,10 +9,10 @@ typedef struct Checkpointer Checkpointer;
 
 /* Borrows the writer's connection. Free it even if this fails. */
 MUST_USE bool checkpointer_open(Db *writing, Checkpointer **out, Error *err);
-void checkpointer_free(Checkpointer *checkpointer); /* NULL is fine. */
+void checkpointer_free(Checkpointer *self); /* NULL is fine. */
 
-void checkpointer_follow_batch(Checkpointer *checkpointer);
+void checkpointer_follow_batch(Checkpointer *self);
 /* What was read from the file while this count grew may be out of date. */
-unsigned checkpointer_failures(const Checkpointer *checkpointer);
+unsigned checkpointer_failures(const Checkpointer *self);
 /* Copies the whole log and empties its file. False if it is being read, or the disk fails. */
-bool checkpointer_empty_log(Checkpointer *checkpointer);
+bool checkpointer_empty_log(Checkpointer *self);

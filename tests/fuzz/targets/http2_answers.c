@@ -33,6 +33,7 @@ struct Transport {
     bool is_closed;
 };
 
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
 TransportStatus transport_read(Transport *transport, char buffer[TRANSPORT_RECORD_BYTES],
                                Str *bytes)
 {
