@@ -221,8 +221,15 @@ static const StoreOps postgres_ops = {
     .sharing = &sharing_ops,
 };
 
-static const HistoryLayout layout = {.matched_ids =
-                                         "json_array_elements_text(r.matched_ids::json)"};
+/* The planner multiplies the odds of each filter, expects a row or two, and would then read and
+ * sort all that match. Each scan is meant to walk an index in order, and stop when it has a page.
+ */
+static const HistoryLayout layout = {
+    .matched_ids = "json_array_elements_text(r.matched_ids::json)",
+    .steer_planner = "SELECT set_config('enable_sort', 'off', true),"
+                     " set_config('enable_hashjoin', 'off', true),"
+                     " set_config('enable_mergejoin', 'off', true)",
+};
 
 static bool prepare_schema(PostgresStore *self, Str schema, EncryptionSecrets secrets, Error *err)
 {

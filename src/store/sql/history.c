@@ -246,6 +246,8 @@ static Search find_page(Db *db, const HistoryLayout *layout, Log log, const LogQ
 {
     Position *best = ARENA_ARRAY(arena, Position, query->page.limit + 1);
     Search search = {db, layout, log, query, arena, best, 0};
+    if (layout->steer_planner)
+        db_send(db, layout->steer_planner, NO_ARGS);
     /* The watermark is read first, so that the view of the log is at least as new. */
     if (layout->watermark)
         scan_tail(&search, db_query_int(db, layout->watermark, NO_ARGS, 0));

@@ -50,9 +50,11 @@ bool progress_of_event(Store *store, const Event *event, Arena *arena,
                        DeliveryProgress **deliveries, size_t *count, Error *err)
 {
     Db *db = sql_store_begin(store, err);
-    if (db)
-        *count = progress_read_event(db, event, arena, deliveries);
-    return db && sql_store_end(store, db, err);
+    if (!db)
+        return false;
+    db->is_routine = true;
+    *count = progress_read_event(db, event, arena, deliveries);
+    return sql_store_end(store, db, err);
 }
 
 bool progress_last_attempt(Store *store, const Event *event, const DeliveryProgress *delivery,

@@ -191,3 +191,37 @@ def test_a_plan_made_on_empty_tables_finds_a_duplicate_by_its_id(
     node.stop()  # A session reports its statistics as it ends.
     uses = "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname = 'events_by_id'"
     wait_until(lambda: int(postgres.sql(uses, database)[0]) >= count, "the index to be used")
+
+
+def test_a_page_of_attempts_reads_no_more_than_it_shows_whatever_the_statistics(
+    new_cluster, postgres, database, database_url
+):
+    cluster = new_cluster(POSTGRES_URL=database_url)
+    (node,) = cluster.start(1)
+    tenant = cluster.new_tenant()
+    webhook = tenant.add_webhook()
+    attempt = webhook.attempt_once(topic="common")
+    postgres.sql(
+        f"SET search_path = {cluster.schema}; ALTER TABLE attempts SET (autovacuum_enabled = off);"
+        " INSERT INTO attempts SELECT -n, -n, lane, id || n, tenant_id, event_id || n,"
+        " destination_id, destination_type, topic, time - n, latency_ms, number, succeeded, manual,"
+        " code, cause, response_data FROM attempts, generate_series(1, 20000) n",
+        database,
+    )
+    filters = [
+        {"topic": "common"},
+        {"status": "success", "tenant_id": tenant.id},
+        {"destination_id": webhook.id},
+        {"event_id": attempt["event_id"]},
+    ]
+    for chosen in filters:
+        assert node.api.models("/attempts", limit=10, **chosen)
+    node.stop()
+
+    def total(column):
+        indexes = "pg_stat_user_indexes WHERE indexrelname LIKE 'attempts_by_%'"
+        return int(postgres.sql(f"SELECT sum({column}) FROM {indexes}", database)[0])
+
+    sessions = f"SELECT pid FROM pg_stat_activity WHERE datname = '{database}'"
+    wait_until(lambda: not postgres.sql(sessions), "its sessions to report, as they end")
+    assert total("idx_scan") >= len(filters) and total("idx_tup_read") < 1000
