@@ -226,6 +226,7 @@ static const StoreOps postgres_ops = {
  */
 static const HistoryLayout layout = {
     .matched_ids = "json_array_elements_text(r.matched_ids::json)",
+    .is_result_of = "= ANY (ARRAY(",
     .steer_planner = "SELECT set_config('enable_sort', 'off', true),"
                      " set_config('enable_hashjoin', 'off', true),"
                      " set_config('enable_mergejoin', 'off', true)",

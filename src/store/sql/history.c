@@ -157,11 +157,11 @@ static void scan_by_id(Search *search)
 static void scan_by_event(Search *search)
 {
     Sql sql = select_by(search, search->arena, "event");
-    sql_add(&sql, " AND i.event IN (SELECT seq FROM %s WHERE true",
+    sql_add(&sql, " AND i.event %sSELECT seq FROM %s WHERE true", search->layout->is_result_of,
             table_by(search, LOG_EVENTS, "id"));
     sql_require_one_of(&sql, "id", search->query->event_ids);
     sql_require_one_of(&sql, "tenant_id", search->query->tenant_ids);
-    sql_add(&sql, ")");
+    sql_add(&sql, "))");
     scan(search, &sql, ROW_ORDER);
 }
 

@@ -9,7 +9,9 @@ typedef struct {
     /* If every index is a table of its own, filled behind the log: the query for the last seq that
      * they hold. If NULL, only events_by_destination is a table. */
     const char *watermark;
-    const char *matched_ids;   /* Turns r.matched_ids into rows with a column `value`. */
+    const char *matched_ids; /* Turns r.matched_ids into rows with a column `value`. */
+    /* Opens, with two parentheses, "is a result of this query", which must then be run first. */
+    const char *is_result_of;
     const char *steer_planner; /* A statement that comes first, or NULL. */
 } HistoryLayout;
 

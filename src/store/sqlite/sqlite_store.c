@@ -195,6 +195,7 @@ static const StoreOps sqlite_ops = {
 static const HistoryLayout layout = {
     .watermark = "SELECT watermark FROM progress",
     .matched_ids = "json_each(r.matched_ids)",
+    .is_result_of = "IN (SELECT * FROM (",
 };
 
 static bool open_reader(void *context, Db **out, Error *err)

@@ -205,7 +205,11 @@ def test_a_page_of_attempts_reads_no_more_than_it_shows_whatever_the_statistics(
         f"SET search_path = {cluster.schema}; ALTER TABLE attempts SET (autovacuum_enabled = off);"
         " INSERT INTO attempts SELECT -n, -n, lane, id || n, tenant_id, event_id || n,"
         " destination_id, destination_type, topic, time - n, latency_ms, number, succeeded, manual,"
-        " code, cause, response_data FROM attempts, generate_series(1, 20000) n",
+        " code, cause, response_data FROM attempts, generate_series(1, 20000) n;"
+        " ALTER TABLE events SET (autovacuum_enabled = off);"
+        " INSERT INTO events SELECT -n, id || n, tenant_id, topic, time - n, accepted_at,"
+        " deliver_at, eligible_for_retry, ordering_key, traceparent, matched_ids, skipped_ids,"
+        " lanes, metadata, repeat('x', 1000) FROM events, generate_series(1, 20000) n",
         database,
     )
     filters = [
@@ -219,7 +223,7 @@ def test_a_page_of_attempts_reads_no_more_than_it_shows_whatever_the_statistics(
     node.stop()
 
     def total(column):
-        indexes = "pg_stat_user_indexes WHERE indexrelname LIKE 'attempts_by_%'"
+        indexes = "pg_stat_user_indexes WHERE relname = 'attempts'"
         return int(postgres.sql(f"SELECT sum({column}) FROM {indexes}", database)[0])
 
     sessions = f"SELECT pid FROM pg_stat_activity WHERE datname = '{database}'"
