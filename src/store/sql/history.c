@@ -59,10 +59,11 @@ static void require(Sql *sql, const char *column, const char *comparison, SqlVal
     sql_add_value(sql, value);
 }
 
+/* "IS TRUE" keeps a planner from taking any of these for the key to another index. */
 static void add_filters(const Search *search, Sql *sql)
 {
     const LogQuery *query = search->query;
-    sql_add(sql, " AND length(r.tenant_id) > 0"); /* Operator events are no part of the log. */
+    sql_add(sql, " AND (length(r.tenant_id) > 0"); /* Operator events are no part of the log. */
     sql_require_one_of(sql, "r.id", query->ids);
     sql_require_one_of(sql, "r.tenant_id", query->tenant_ids);
     sql_require_one_of(sql, "r.topic", query->topics);
@@ -79,6 +80,7 @@ static void add_filters(const Search *search, Sql *sql)
         sql_require_one_of(sql, "value", query->destination_ids);
         sql_add(sql, ")");
     }
+    sql_add(sql, ") IS TRUE");
 }
 
 /* `sql` selects a position from the log, as `r`, and has begun its WHERE. */

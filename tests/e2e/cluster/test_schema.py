@@ -217,6 +217,7 @@ def test_a_page_of_attempts_reads_no_more_than_it_shows_whatever_the_statistics(
         {"status": "success", "tenant_id": tenant.id},
         {"destination_id": webhook.id},
         {"event_id": attempt["event_id"]},
+        {"event_id": attempt["event_id"], "tenant_id": tenant.id, "destination_id": webhook.id},
     ]
     for chosen in filters:
         assert node.api.models("/attempts", limit=10, **chosen)
