@@ -1,7 +1,7 @@
 """A full disk gives 503, never a false 202, and needs no restart."""
 
-import errno
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -22,11 +22,6 @@ def small_disk(tmp_path_factory):
         pytest.skip("this user may not mount a tmpfs")
     yield directory
     subprocess.run(["umount", "--lazy", directory], check=True)
-
-
-def fill_up(path):
-    with pytest.raises(OSError, check=lambda error: error.errno == errno.ENOSPC):
-        path.write_bytes(bytes(64 << 20))
 
 
 def is_wholly_healthy(api):
@@ -84,9 +79,7 @@ def test_every_202_given_as_a_real_disk_fills_is_honoured(small_disk, unstarted_
     server.start(DATA_DIR=small_disk / "store")
     tenant = Tenant(server.api, receiver)
     webhook = tenant.add_webhook()
-    (small_disk / "last-room").write_bytes(bytes(2 << 20))
-    fill_up(small_disk / "ballast")
-    (small_disk / "last-room").unlink()
+    (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free - (2 << 20)))
 
     load = Load(tenant, 2000, data={"padding": "x" * 10_000})
     refusals = load.interruptions()
