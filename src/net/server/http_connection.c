@@ -72,6 +72,9 @@ static bool take_reservation(Connection *connection)
     if (budget->used > 0 && budget->used + wanted > limit / all->options.threads)
         return false;
     budget->used += wanted;
+    Buf *body = &connection->exchange.parser.text;
+    if (wanted > body->len) /* Grown by doubling, it would take several times its size. */
+        buf_reserve(body, wanted - body->len);
     return true;
 }
 

@@ -21,4 +21,5 @@ def cap_memory(server):
 def growing_by_less_than(size, server):
     before = peak_memory_bytes(server.process)
     yield
-    assert sanitizer_runtimes() or peak_memory_bytes(server.process) - before < size
+    growth = peak_memory_bytes(server.process) - before
+    assert growth < size or sanitizer_runtimes()
