@@ -22,4 +22,4 @@ def growing_by_less_than(size, server):
     before = peak_memory_bytes(server.process)
     yield
     growth = peak_memory_bytes(server.process) - before
-    assert growth < size or sanitizer_runtimes()
+    assert growth < size or sanitizer_runtimes(), f"it grew by {growth // MIB} MiB"

@@ -194,12 +194,12 @@ def test_payloads_in_memory_come_to_96_mib(server, new_tenant):
     webhooks = [tenant.add_webhook(200, gate) for tenant in tenants]
     for webhook in webhooks:
         webhook.attempt_once()  # A destination that has answered may have the most.
-    with growing_by_less_than(200 * MIB, server):
-        for tenant in tenants * 10:
+    with growing_by_less_than(256 * MIB, server):  # Of 800 MiB that are waiting.
+        for tenant in tenants * 20:
             tenant.publish(data=LARGE)
         gate.open()
         for webhook in webhooks:
-            webhook.endpoint.wait(11, timeout=LONG_WAIT)
+            webhook.endpoint.wait(21, timeout=LONG_WAIT)
 
 
 @thorough
