@@ -12,6 +12,14 @@ typedef struct {
     Seq seq;
 } Position;
 
+static inline int position_cmp(const Position *a, const Position *b)
+{
+    if (a->time != b->time)
+        return a->time > b->time ? 1 : -1;
+    int order = str_cmp(a->id, b->id);
+    return order ? order : (a->seq > b->seq) - (a->seq < b->seq);
+}
+
 typedef struct {
     bool ascending;
     const Position *after; /* Exclusive, in the direction of travel. NULL starts at the edge. */

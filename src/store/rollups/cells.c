@@ -1,57 +1,13 @@
-/* An integer is a zigzag varint, as in Protocol Buffers, and text follows its length.
+/* In the terms of base/packing.h:
  *
  *     label  flags, number, topic, destination type, code, then the destination with no length
  *     cell   label, count, sum of latencies, then as one text (index - last index, count) per bin
- *     entry  tenant, minute, cells
- *
- * Damaged bytes give wrong numbers, but are never read past their end. */
+ *     entry  tenant, minute, cells */
 #include "store/rollups/cells.h"
 
+#include "base/packing.h"
+
 enum { IS_ATTEMPT = 1, SUCCEEDED = 2, IS_MANUAL = 4 };
-enum { BITS_PER_BYTE = 7, MORE_FOLLOWS = 0x80, LONGEST_INTEGER = 10 };
-
-/* Returns its end. */
-static char *put_int(char *at, int64_t value)
-{
-    uint64_t rest = (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
-    for (; rest >= MORE_FOLLOWS; rest >>= BITS_PER_BYTE)
-        *at++ = (char)(rest | MORE_FOLLOWS);
-    *at++ = (char)rest;
-    return at;
-}
-
-static void pack_int(Buf *out, int64_t value)
-{
-    buf_reserve(out, LONGEST_INTEGER);
-    out->len = put_int(out->ptr + out->len, value) - out->ptr;
-}
-
-static inline int64_t unpack_int(Str *bytes)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; bytes->len && shift < 64; shift += BITS_PER_BYTE) {
-        uint64_t byte = (unsigned char)*bytes->ptr++;
-        bytes->len--;
-        value |= byte % MORE_FOLLOWS << shift;
-        if (byte < MORE_FOLLOWS)
-            break;
-    }
-    return (int64_t)(value >> 1 ^ -(value & 1));
-}
-
-static void pack_str(Buf *out, Str text)
-{
-    pack_int(out, (int64_t)text.len);
-    buf_add(out, text);
-}
-
-static Str unpack_str(Str *bytes)
-{
-    size_t length = unpack_int(bytes);
-    Str text = {bytes->ptr, MIN(length, bytes->len)};
-    *bytes = str_skip(*bytes, text.len);
-    return text;
-}
 
 void label_pack(Buf *out, const Facets *facets)
 {
@@ -88,13 +44,13 @@ Str label_without_destination(Str label)
 void cell_pack(Buf *out, const Cell *cell)
 {
     const Latencies *latencies = &cell->latencies;
-    char bins[LATENCY_BINS * 2 * LONGEST_INTEGER], *end = bins;
+    char bins[LATENCY_BINS * 2 * LONGEST_PACKED_INT], *end = bins;
     int last_index = 0;
     for (size_t i = 0; i < latencies->bin_count; i++) {
         LatencyBin bin = latencies->bins[i];
         if (bin.count == 0)
             continue;
-        end = put_int(put_int(end, bin.index - last_index), bin.count);
+        end = pack_int_at(pack_int_at(end, bin.index - last_index), bin.count);
         last_index = bin.index;
     }
     if (cell->count == 0 && latencies->sum == 0 && end == bins)

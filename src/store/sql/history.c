@@ -26,11 +26,7 @@ typedef struct {
 
 static int compare(const Search *search, const Position *a, const Position *b)
 {
-    int order = (a->time > b->time) - (a->time < b->time);
-    if (!order)
-        order = str_cmp(a->id, b->id);
-    if (!order)
-        order = (a->seq > b->seq) - (a->seq < b->seq);
+    int order = position_cmp(a, b);
     return search->query->page.ascending ? order : -order;
 }
 
@@ -183,9 +179,13 @@ static void scan_stream(Search *search, Stream stream)
         require(&sql, "i.destination_id", "=", SQL_STR(stream.destination_id));
     if (stream.tenant_id.ptr)
         require(&sql, "i.tenant_id", "=", SQL_STR(stream.tenant_id));
-    /* Attempts rarely share a microsecond, so their indexes leave the id out. */
-    scan(search, &sql,
-         (SortColumns){"i.time", search->log == LOG_EVENTS ? "i.id" : "r.id", "i.seq"});
+    const Position *after = search->query->page.after;
+    if (after && search->layout->blocks) {
+        require(&sql, "i.from_time", "=", SQL_INT(after->time));
+        require(&sql, "i.from_id", "=", SQL_STR(after->id));
+        require(&sql, "i.from_seq", "=", SQL_INT(after->seq));
+    }
+    scan(search, &sql, (SortColumns){"i.time", "i.id", "i.seq"});
     arena_release(&scratch);
 }
 
@@ -193,10 +193,13 @@ static void scan_stream(Search *search, Stream stream)
 static StrList find_tenants(Search *search, Str destination_id)
 {
     const char *table = table_by(search, search->log, "destination");
+    const char *blocks = search->layout->blocks;
     StrList tenants = {0};
     for (Str last = {0}; tenants.count <= MAX_SCANS;) {
         Sql sql = {.arena = search->arena};
-        sql_add(&sql, "SELECT tenant_id FROM %s WHERE true", table);
+        sql_add(&sql, "SELECT tenant_id FROM %s WHERE true", blocks ? blocks : table);
+        if (blocks)
+            require(&sql, "name", "=", SQL_STR(str_from(table)));
         require(&sql, "destination_id", "=", SQL_STR(destination_id));
         require(&sql, "tenant_id", ">", SQL_STR(last));
         sql_add(&sql, " ORDER BY tenant_id LIMIT 1");

@@ -9,6 +9,9 @@ typedef struct {
     /* If every index is a table of its own, filled behind the log: the query for the last seq that
      * they hold. If NULL, only events_by_destination is a table. */
     const char *watermark;
+    /* If the indexes by time, tenant and destination are those of sqlite/streams/tables.h: the
+     * table that stores them. */
+    const char *blocks;
     const char *matched_ids; /* Turns r.matched_ids into rows with a column `value`. */
     /* Opens, with two parentheses, "is a result of this query", which must then be run first. */
     const char *is_result_of;

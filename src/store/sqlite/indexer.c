@@ -4,6 +4,7 @@
 #include "base/thread.h"
 #include "store/sqlite/schema.h"
 #include "store/sqlite/scrub.h"
+#include "store/sqlite/streams/editing.h"
 #include "store/sqlite/unindex.h"
 
 #include <unistd.h>
@@ -14,7 +15,7 @@
 #define PATIENCE SECONDS(5) /* How long a batch may take to fill. */
 
 /* Raise this with any change to the layout, and the file is rebuilt. */
-#define LAYOUT_VERSION 2
+#define LAYOUT_VERSION 3
 
 struct Indexer {
     Db *db; /* The index file, with the store attached. */
@@ -43,18 +44,9 @@ static const char layout[] =
     /* taken_at is null for an event with no delivery, which does not use up its id. */
     "CREATE TABLE events_by_id (id, tenant_id, seq, taken_at,"
     "  PRIMARY KEY (id, tenant_id, seq)) WITHOUT ROWID;"
-    "CREATE TABLE events_by_time (time, id, seq, PRIMARY KEY (time, id, seq)) WITHOUT ROWID;"
-    "CREATE TABLE events_by_tenant (tenant_id, time, id, seq,"
-    "  PRIMARY KEY (tenant_id, time, id, seq)) WITHOUT ROWID;"
-    "CREATE TABLE events_by_destination (destination_id, tenant_id, time, id, seq,"
-    "  PRIMARY KEY (destination_id, tenant_id, time, id, seq)) WITHOUT ROWID;"
     "CREATE TABLE attempts_by_id (id, seq, PRIMARY KEY (id, seq)) WITHOUT ROWID;"
-    "CREATE TABLE attempts_by_event (event, seq, PRIMARY KEY (event, seq)) WITHOUT ROWID;"
-    "CREATE TABLE attempts_by_time (time, seq, PRIMARY KEY (time, seq)) WITHOUT ROWID;"
-    "CREATE TABLE attempts_by_tenant (tenant_id, time, seq,"
-    "  PRIMARY KEY (tenant_id, time, seq)) WITHOUT ROWID;"
-    "CREATE TABLE attempts_by_destination (destination_id, tenant_id, time, seq,"
-    "  PRIMARY KEY (destination_id, tenant_id, time, seq)) WITHOUT ROWID;" UNINDEX_LAYOUT;
+    "CREATE TABLE attempts_by_event (event, seq, PRIMARY KEY (event, seq)) WITHOUT "
+    "ROWID;" BLOCKS_LAYOUT UNINDEX_LAYOUT;
 
 static const char empty_staging[] =
     "CREATE TEMP TABLE IF NOT EXISTS new_events (seq, id, tenant_id, time, taken_at, matched_ids);"
@@ -64,16 +56,8 @@ static const char empty_staging[] =
 
 static const char fill_from_staging[] =
     "INSERT INTO events_by_id SELECT id, tenant_id, seq, taken_at FROM new_events ORDER BY 1;"
-    "INSERT INTO events_by_time SELECT time, id, seq FROM new_events;"
-    "INSERT INTO events_by_tenant SELECT tenant_id, time, id, seq FROM new_events ORDER BY 1;"
-    "INSERT INTO events_by_destination SELECT value, tenant_id, time, new_events.id, seq"
-    "  FROM new_events, json_each(matched_ids) ORDER BY 1, 2;"
     "INSERT INTO attempts_by_id SELECT id, seq FROM new_attempts ORDER BY 1;"
-    "INSERT INTO attempts_by_event SELECT event, seq FROM new_attempts;"
-    "INSERT INTO attempts_by_time SELECT time, seq FROM new_attempts;"
-    "INSERT INTO attempts_by_tenant SELECT tenant_id, time, seq FROM new_attempts ORDER BY 1;"
-    "INSERT INTO attempts_by_destination SELECT destination_id, tenant_id, time, seq"
-    "  FROM new_attempts ORDER BY 1, 2;";
+    "INSERT INTO attempts_by_event SELECT event, seq FROM new_attempts;";
 
 /* A transaction of its own, and a short one: the store's log cannot be reset while it is read. */
 static bool stage(Db *db, Seq after, Seq last, Error *err)
@@ -111,6 +95,7 @@ static bool index_up_to(Indexer *indexer, Db *db, Seq last, Error *err)
 
     db_begin(db, TIME_NEVER);
     sqlite_run_script(db, fill_from_staging);
+    streams_edit(db, STREAMS_ADD, "new_events", "new_attempts");
     db_run(db, "UPDATE progress SET watermark = ?", ARGS(SQL_INT(last)));
     if (!db_end(db, err))
         return false;

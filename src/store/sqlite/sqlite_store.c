@@ -9,6 +9,7 @@
 #include "store/sqlite/removal.h"
 #include "store/sqlite/rollups.h"
 #include "store/sqlite/schema.h"
+#include "store/sqlite/streams/tables.h"
 #include "store/sqlite/writer.h"
 #include "store/transition.h"
 
@@ -194,6 +195,7 @@ static const StoreOps sqlite_ops = {
 
 static const HistoryLayout layout = {
     .watermark = "SELECT watermark FROM progress",
+    .blocks = "stream_blocks",
     .matched_ids = "json_each(r.matched_ids)",
     .is_result_of = "IN (SELECT * FROM (",
 };
@@ -207,6 +209,7 @@ static bool open_reader(void *context, Db **out, Error *err)
     const StorePaths *paths = context;
     if (!sqlite_open(paths->store, DB_READ, out, err))
         return false;
+    stream_tables_install(*out);
     if (sqlite_attach(*out, paths->index, "indexes", err) && sqlite_configure(*out, settings, err))
         return true;
     db_close(*out);

@@ -1,5 +1,7 @@
 #include "store/sqlite/unindex.h"
 
+#include "store/sqlite/streams/editing.h"
+
 static Str as_json(Arena *arena, SeqList seqs)
 {
     Buf text = {0};
@@ -69,17 +71,8 @@ static const char strike_out_survivors[] =
 // clang-format off
 static const char delete_entries[] =
     DELETE_ENTRIES("events_by_id", "id, tenant_id, seq", "leaving_events")
-    DELETE_ENTRIES("events_by_time", "time, id, seq", "leaving_events")
-    DELETE_ENTRIES("events_by_tenant", "tenant_id, time, id, seq", "leaving_events")
-    DELETE_ENTRIES("events_by_destination", "destination_id, tenant_id, time, id, seq",
-                   "(SELECT value AS destination_id, e.* FROM leaving_events e,"
-                   " json_each(matched_ids))")
     DELETE_ENTRIES("attempts_by_id", "id, seq", "leaving_attempts")
     DELETE_ENTRIES("attempts_by_event", "event, seq", "leaving_attempts")
-    DELETE_ENTRIES("attempts_by_time", "time, seq", "leaving_attempts")
-    DELETE_ENTRIES("attempts_by_tenant", "tenant_id, time, seq", "leaving_attempts")
-    DELETE_ENTRIES("attempts_by_destination", "destination_id, tenant_id, time, seq",
-                   "leaving_attempts")
     "DELETE FROM leaving_events;"
     "DELETE FROM leaving_attempts;";
 // clang-format on
@@ -94,7 +87,9 @@ bool unindex_finish(Db *db, Error *err)
     if (!db_end(db, err))
         return false;
     db_begin(db, TIME_NEVER);
-    if (has_list)
+    if (has_list) {
+        streams_edit(db, STREAMS_REMOVE, "leaving_events", "leaving_attempts");
         sqlite_run_script(db, delete_entries);
+    }
     return db_end(db, err);
 }

@@ -158,7 +158,8 @@ def add_roll_ups_and_an_erasure(w, store):
     for _ in range(2):
         publish_many(tenant, ROWS_FOR_A_ROLL_UP // 2, topic="busy")
     wait_until(lambda: store.stored.count("rollups"), "a roll-up")
-    wait_until(lambda: store.stored.count("events_by_destination"), "the indexes")
+    index = "events_by_destination" if store.stored.is_shared else "stream_blocks"
+    wait_until(lambda: store.stored.count(index), "the indexes")
 
     erased = Tenant(w.api, w.site, "erased")
     assert w.api.delete(f"{erased.path}?erase=true").status in (200, 202)

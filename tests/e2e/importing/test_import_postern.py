@@ -12,7 +12,7 @@ from support.tenant import Tenant
 pytestmark = pytest.mark.embedded
 
 # Each is made again on PostgreSQL, from the tables that move or as nodes start.
-OF_THE_INDEX_FILE = ("progress", "leaving_", "events_by_", "attempts_by_")
+OF_THE_INDEX_FILE = ("progress", "leaving_", "stream_blocks", "events_by_", "attempts_by_")
 ONLY_ON_POSTGRES = {"migrations", "owners", "nodes", "history_size", "taken_ids"}
 ONLY_EMBEDDED = {"store", "sqlite_sequence", "probe", "held"}
 RENAMED = {"waiting": "deliveries"}

@@ -4,10 +4,9 @@ import sqlite3
 from contextlib import closing
 
 TWO_DAYS = 2 * 24 * 3600 * 10**6
-HISTORY = ["events", "attempts", "undelivered", "events_by_destination"]
-INDEXES = [f"events_by_{key}" for key in ("id", "time", "tenant")] + [
-    f"attempts_by_{key}" for key in ("id", "event", "time", "tenant", "destination")
-]
+HISTORY = ["events", "attempts", "undelivered"]
+SHARED_INDEXES = ["events_by_destination", "taken_ids"]
+EMBEDDED_INDEXES = ["events_by_id", "attempts_by_id", "attempts_by_event"]
 
 
 class Stored:
@@ -36,6 +35,9 @@ class Stored:
             self.sql(f"UPDATE taken_ids SET taken_at = taken_at - {TWO_DAYS}")
 
     def history_rows(self):
-        """In all the tables that hold a part of it."""
-        tables = HISTORY + (["taken_ids"] if self._postgres else INDEXES)
-        return self.count(f"({' UNION ALL '.join(f'SELECT 1 FROM {t}' for t in tables)}) found")
+        """In all the tables that hold a part of it. A block counts for each position in it."""
+        tables = HISTORY + (SHARED_INDEXES if self.is_shared else EMBEDDED_INDEXES)
+        counts = [f"(SELECT count(*) FROM {table})" for table in tables]
+        if not self.is_shared:
+            counts.append("(SELECT ifnull(sum(count), 0) FROM stream_blocks)")
+        return int(self.sql(f"SELECT {' + '.join(counts)}")[0])
