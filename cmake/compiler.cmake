@@ -15,7 +15,7 @@ check_pie_supported() # Or programs are linked as PIE only where that is the com
 add_compile_definitions(_GNU_SOURCE POSTERN_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla
                     -Wstrict-prototypes -Wmissing-prototypes -Werror -fno-semantic-interposition
-                    -fstack-protector-strong -fstack-clash-protection)
+                    -fno-plt -fstack-protector-strong -fstack-clash-protection)
 add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack,-z,separate-code -Wl,--as-needed)
 if(SANITIZE)
   add_compile_options(-O1 -fsanitize=${SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

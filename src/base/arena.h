@@ -13,6 +13,12 @@ typedef struct {
     size_t size; /* Bytes taken from the heap. */
 } Arena;
 
+/* One that first uses up that memory, which stays the caller's. It must be aligned for any type. */
+static inline Arena arena_over(void *memory, size_t size)
+{
+    return (Arena){.next = memory, .room = size};
+}
+
 void arena_release(Arena *arena); /* Leaves it empty and usable. */
 
 void *arena_alloc(Arena *arena, size_t size); /* Not zeroed. */

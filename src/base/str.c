@@ -7,7 +7,8 @@ bool str_eq_fold(Str a, Str b)
     if (a.len != b.len)
         return false;
     for (size_t i = 0; i < a.len; i++)
-        if (tolower((unsigned char)a.ptr[i]) != tolower((unsigned char)b.ptr[i]))
+        if (a.ptr[i] != b.ptr[i] &&
+            tolower((unsigned char)a.ptr[i]) != tolower((unsigned char)b.ptr[i]))
             return false;
     return true;
 }
@@ -93,7 +94,7 @@ uint64_t str_hash(Str s)
 bool str_has_control(Str s)
 {
     for (size_t i = 0; i < s.len; i++)
-        if (iscntrl((unsigned char)s.ptr[i]) && s.ptr[i] != '\t')
+        if (((unsigned char)s.ptr[i] < ' ' && s.ptr[i] != '\t') || s.ptr[i] == 0x7f)
             return true;
     return false;
 }
@@ -102,7 +103,7 @@ bool str_is_token(Str s)
 {
     for (size_t i = 0; i < s.len; i++) {
         unsigned char c = s.ptr[i];
-        if (!isalnum(c) && !(c && strchr("!#$%&'*+-.^_`|~", c)))
+        if (!isalnum(c) && c != '-' && !(c && strchr("!#$%&'*+.^_`|~", c)))
             return false;
     }
     return s.len > 0;

@@ -1,11 +1,13 @@
 #include "deliver/flight.h"
 
+#include "base/prefetch.h"
 #include "deliver/outcome.h"
 #include "deliver/reporting.h"
 
 #define POSTPONEMENT SECONDS(1)
 #define WIDEST_STAGGER SECONDS(1)
 #define FAILURE_LINES_PER_SECOND 20
+#define SENDING_BYTES KIB(5) /* Of a flight, with all that a usual webhook puts in its arena. */
 
 /* What a flight is waiting for. */
 typedef enum {
@@ -30,6 +32,7 @@ typedef struct {
     Message message; /* Its Op serves for every step. */
     Outcome outcome;
     size_t unrecorded_bytes;
+    max_align_t first_room[]; /* Of its arena. */
 } Flight;
 
 static void release_slot(Flight *flight, Signal signal)
@@ -37,7 +40,7 @@ static void release_slot(Flight *flight, Signal signal)
     Flights *flights = flight->flights;
     dispatch_report(flights->dispatch, flight->delivery,
                     (Feedback){signal, flight->started, clock_monotonic()});
-    flight->unrecorded_bytes = sizeof *flight + flight->arena.size + flight->delivery->shared->size;
+    flight->unrecorded_bytes = SENDING_BYTES + flight->arena.size + flight->delivery->shared->size;
     flights->unrecorded_bytes += flight->unrecorded_bytes;
     flights->on_progress(flights);
 }
@@ -300,12 +303,13 @@ static void on_timer(Timer *timer)
     advance(CONTAINER_OF(timer, Flight, timer));
 }
 
-static Flight *new_flight(Flights *flights, Delivery *delivery)
+static Flight *new_flight(Flights *flights, Delivery *delivery, size_t size)
 {
     delivery->due = MIN(delivery->due, clock_wall()); /* The clock may have been set back. */
-    Flight *flight = must(malloc(sizeof *flight));
+    Flight *flight = must(malloc(size));
     *flight = (Flight){
         .flights = flights,
+        .arena = arena_over(flight->first_room, size - sizeof *flight),
         .delivery = delivery,
         .message = {.op = {.home = flights->loop, .resume = on_op},
                     .arena = &flight->arena,
@@ -319,7 +323,8 @@ static Flight *new_flight(Flights *flights, Delivery *delivery)
 
 void flight_attempt(Flights *flights, Delivery *delivery)
 {
-    Flight *flight = new_flight(flights, delivery);
+    prefetch(delivery->shared, delivery->shared->size);
+    Flight *flight = new_flight(flights, delivery, SENDING_BYTES);
     if (!store_still_holds(flights->options->store, delivery) ||
         delivery->manual_retries == CANCEL_MARK)
         end_unsent(flight, FATE_WAITING, (Str){0});
@@ -331,7 +336,7 @@ void flight_attempt(Flights *flights, Delivery *delivery)
 
 void flight_put_back(Flights *flights, Delivery *delivery)
 {
-    record(new_flight(flights, delivery));
+    record(new_flight(flights, delivery, sizeof(Flight)));
 }
 
 void flights_abandon(Flights *flights)

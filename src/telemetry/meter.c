@@ -2,6 +2,7 @@
  * Each has a row of cells for every stripe of threads, so that no two cores fight over a line. */
 #include "telemetry/meter.h"
 
+#include "base/prefetch.h"
 #include "telemetry/process.h"
 
 #include <pthread.h>
@@ -9,7 +10,6 @@
 
 #define STRIPES 16
 #define CHAINS 64
-#define CACHE_LINE 64
 
 typedef _Atomic int64_t Cell;
 
