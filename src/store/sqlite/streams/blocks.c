@@ -16,7 +16,7 @@ const StreamIndexes attempt_indexes = {{
     [BY_DESTINATION] = STR_INIT("attempts_by_destination"),
 }};
 
-#define BLOCK_KEY(stream, position)                                                        \
+#define BLOCK_KEY(stream, position)                                                           \
     SQL_STR((stream)->name), SQL_STR((stream)->destination_id), SQL_STR((stream)->tenant_id), \
         SQL_INT((position).time), SQL_STR((position).id), SQL_INT((position).seq)
 
@@ -70,10 +70,10 @@ static void find(Db *db, const char *sql, const Stream *stream, Position positio
     buf_free(&old_ids);
 }
 
-#define SELECT_NEAREST(comparison, direction)                                        \
-    "SELECT rowid, time, id, seq, count, others FROM stream_blocks"                  \
-    " WHERE name = ? AND destination_id = ? AND tenant_id = ?"                       \
-    " AND (time, id, seq) " comparison " (?, ?, ?)"                                  \
+#define SELECT_NEAREST(comparison, direction)                       \
+    "SELECT rowid, time, id, seq, count, others FROM stream_blocks" \
+    " WHERE name = ? AND destination_id = ? AND tenant_id = ?"      \
+    " AND (time, id, seq) " comparison " (?, ?, ?)"                 \
     " ORDER BY time " direction ", id " direction ", seq " direction " LIMIT 1"
 
 void block_find_at_or_before(Db *db, const Stream *stream, Position position, Block *block)

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/map.h"
+#include "base/prefetch.h"
 
 /* A smaller block takes in what follows it. A larger one is not worth writing again. */
 #define ENOUGH_POSITIONS 16
@@ -9,11 +10,14 @@
 typedef const Position *PositionRef;
 
 /* One stream's part of a batch. */
-typedef struct {
+typedef struct Part {
     MapNode node;
     Stream stream;
     PositionRef *positions;
     size_t count;
+    Micros latest;
+    bool needs_sorting;
+    struct Part *last_destination; /* Of a tenant's: the next row is likely to be for it too. */
 } Part;
 
 typedef struct {
@@ -37,8 +41,8 @@ static Part *part_of(Batch *batch, StreamKey by, Str destination_id, Str tenant_
     if (part)
         return part;
 
-    Str key = arena_copy(&batch->arena, buf_str(&batch->key));
     part = ARENA_NEW(&batch->arena, Part);
+    Str key = arena_copy(&batch->arena, buf_str(&batch->key));
     part->stream = (Stream){batch->indexes->names[by],
                             {key.ptr, destination_id.len},
                             str_skip(key, destination_id.len + 1)};
@@ -47,37 +51,45 @@ static Part *part_of(Batch *batch, StreamKey by, Str destination_id, Str tenant_
     return part;
 }
 
-static void file_under(Batch *batch, StreamKey by, Str destination_id, Str tenant_id,
-                       PositionRef position)
+static void file_in(Batch *batch, Part *part, PositionRef position)
 {
-    Part *part = part_of(batch, by, destination_id, tenant_id);
+    part->needs_sorting |= part->count && position->time <= part->latest;
+    part->latest = position->time;
     ARENA_APPEND(&batch->arena, part->positions, part->count, position);
 }
 
-static void file_under_each(Batch *batch, Str destination_ids, Str tenant_id, PositionRef position)
+static void file_by_destination(Batch *batch, Part *tenant, Str id, PositionRef position)
+{
+    if (!tenant->last_destination || !str_eq(tenant->last_destination->stream.destination_id, id))
+        tenant->last_destination = part_of(batch, BY_DESTINATION, id, tenant->stream.tenant_id);
+    file_in(batch, tenant->last_destination, position);
+}
+
+static void file_by_destinations(Batch *batch, Part *tenant, Str ids, PositionRef position)
 {
     Arena scratch = {0};
-    yyjson_arr_iter ids = yyjson_arr_iter_with(json_parse_own(&scratch, destination_ids));
-    for (Json *id; (id = yyjson_arr_iter_next(&ids));)
-        file_under(batch, BY_DESTINATION, json_str(id), tenant_id, position);
+    yyjson_arr_iter each = yyjson_arr_iter_with(json_parse_own(&scratch, ids));
+    for (Json *id; (id = yyjson_arr_iter_next(&each));)
+        file_by_destination(batch, tenant, json_str(id), position);
     arena_release(&scratch);
 }
 
 static void collect(Batch *batch, Rows rows)
 {
+    Part *everyone = part_of(batch, BY_TIME, STR(""), STR(""));
     while (rows_next(&rows)) {
         Position *position = ARENA_NEW(&batch->arena, Position);
         position->time = row_int(&rows);
         position->id = row_copy(&rows, &batch->arena);
         position->seq = row_int(&rows);
-        Str tenant_id = row_str(&rows), destinations = row_str(&rows);
+        Part *tenant = part_of(batch, BY_TENANT, STR(""), row_str(&rows));
 
-        file_under(batch, BY_TIME, STR(""), STR(""), position);
-        file_under(batch, BY_TENANT, STR(""), tenant_id, position);
+        file_in(batch, everyone, position);
+        file_in(batch, tenant, position);
         if (batch->indexes == &event_indexes)
-            file_under_each(batch, destinations, tenant_id, position);
+            file_by_destinations(batch, tenant, row_str(&rows), position);
         else
-            file_under(batch, BY_DESTINATION, destinations, tenant_id, position);
+            file_by_destination(batch, tenant, row_str(&rows), position);
     }
 }
 
@@ -104,12 +116,13 @@ static void add(Db *db, const Stream *stream, const Block *block, const Position
     size_t old_count = is_left_alone ? 0 : block->count, total = old_count + count;
 
     Position *merged = NEW_ARRAY(Position, total);
-    for (size_t old = 0, new = 0; old + new < total;) {
-        Position *next = &merged[old + new];
-        if (new == count || (old < old_count && position_cmp(&block->positions[old], added[new]) < 0))
-            *next = block->positions[old++];
-        else
-            *next = *added[new++];
+    for (size_t i = 0, old = 0; i < total; i++) {
+        size_t fresh = i - old;
+        bool old_is_next =
+            old < old_count &&
+            (fresh == count || position_cmp(&block->positions[old], added[fresh]) < 0);
+        merged[i] = old_is_next ? block->positions[old++] : *added[fresh];
+        prefetch(merged[i].id.ptr, merged[i].id.len);
     }
     if (old_count)
         block_replace(db, stream, block, merged, total);
@@ -136,7 +149,8 @@ static void take_out(Db *db, const Stream *stream, const Block *block, const Pos
 static void edit_stream(Db *db, StreamEdit edit, Part *part)
 {
     Block block = {0};
-    qsort(part->positions, part->count, sizeof *part->positions, by_position);
+    if (part->needs_sorting)
+        qsort(part->positions, part->count, sizeof *part->positions, by_position);
     for (size_t end = part->count, start; end > 0; end = start) {
         block_find_at_or_before(db, &part->stream, *part->positions[end - 1], &block);
         start = block.count ? end - 1 : 0;
@@ -156,8 +170,8 @@ static void edit_log(Db *db, StreamEdit edit, const StreamIndexes *indexes, cons
     sql_add(&sql, "SELECT time, id, seq, tenant_id, %s FROM %s", destinations, table);
     collect(&batch, db_query_built(db, &sql));
 
-    if (batch.count) /* In the table's order, so that each of its pages is visited once. */
-        qsort(batch.parts, batch.count, sizeof *batch.parts, by_stream);
+    /* In the table's order, so that each of its pages is visited once. */
+    qsort(batch.parts, batch.count, sizeof *batch.parts, by_stream);
     for (size_t i = 0; i < batch.count; i++)
         edit_stream(db, edit, batch.parts[i]);
 

@@ -1,4 +1,5 @@
-/* tables.h: shows each index of streams to SQL as a table of its name, with a row for each position:
+/* tables.h: shows each index of streams to SQL as a table of its name, with a row for each
+ * position:
  *
  *     destination_id, tenant_id, time, id, seq
  *
