@@ -1,17 +1,23 @@
 #include "store/sqlite/bulk.h"
 
-#include "store/sqlite/deliveries.h"
+#include "store/sqlite/ledger.h"
 
 static void add_events(Db *db, const Event *events, size_t count)
 {
+    Ledger *ledger = ledger_new(db);
     for (size_t i = 0; i < count; i++)
-        deliveries_add_event(db, &events[i]);
+        ledger_add_event(ledger, &events[i]);
+    ledger_flush(ledger);
+    free(ledger);
 }
 
 static void add_attempts(Db *db, const Attempt *attempts, size_t count)
 {
+    Ledger *ledger = ledger_new(db);
     for (size_t i = 0; i < count; i++)
-        deliveries_add_attempt(db, attempts[i].seq, &attempts[i]);
+        ledger_add_attempt(ledger, attempts[i].seq, &attempts[i]);
+    ledger_flush(ledger);
+    free(ledger);
 }
 
 const BulkOps sqlite_bulk = {

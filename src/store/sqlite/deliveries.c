@@ -5,52 +5,34 @@
 #include "store/sql/tenants.h"
 #include "store/sqlite/schema.h"
 
-static void insert_held(Db *db, Seq event, LaneId lane, NextState state, bool is_metered)
-{
-    db_run(db, "INSERT INTO held VALUES (?, ?, ?, ?, ?, ?)",
-           ARGS(SQL_INT(event), SQL_INT(lane), SQL_INT(state.due), SQL_INT(state.attempts),
-                SQL_INT(state.manual_retries), SQL_BOOL(is_metered)));
-}
-
 static void insert_undelivered(Db *db, Seq event, LaneId lane, NextState state)
 {
     db_run(db, "REPLACE INTO undelivered VALUES (?, ?, ?, ?, ?, ?)",
            UNDELIVERED_ARGS(event, lane, state));
 }
 
-static Place place_delivery(Db *db, const Event *event, const Placement *placement)
+static Place place_delivery(Ledger *ledger, const Event *event, const Placement *placement)
 {
+    Db *db = ledger_db(ledger);
     NextState first = {.due = event->deliver_at};
     DeliveryRef delivery = {event->seq, placement->lane, event->ordering_key};
     if (event->ordering_key.len && !lanes_take_turn(db, delivery, first))
         return PLACE_BLOCKED;
     if (placement->may_hold)
-        insert_held(db, event->seq, placement->lane, first, false);
+        ledger_add_held(ledger, event->seq, placement->lane, first, false);
     else
         lanes_insert_waiting(db, event->seq, placement->lane, first);
     return placement->may_hold ? PLACE_HELD : PLACE_WAITING;
 }
 
-void deliveries_add_event(Db *db, const Event *event)
-{
-    db_run(db, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-           EVENT_ARGS(event));
-}
-
-void deliveries_add_attempt(Db *db, Seq seq, const Attempt *attempt)
-{
-    db_run(db, "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-           ATTEMPT_ARGS(seq, attempt));
-}
-
-void deliveries_accept(Db *db, const Accept *accept)
+void deliveries_accept(Ledger *ledger, const Accept *accept)
 {
     const Event *event = accept->event;
-    deliveries_add_event(db, event);
+    ledger_add_event(ledger, event);
     for (size_t i = 0; i < accept->count; i++)
-        accept->placements[i].place = place_delivery(db, event, &accept->placements[i]);
+        accept->placements[i].place = place_delivery(ledger, event, &accept->placements[i]);
     for (size_t i = 0; i < accept->skipped_lanes.count; i++)
-        insert_undelivered(db, event->seq, accept->skipped_lanes.ids[i],
+        insert_undelivered(ledger_db(ledger), event->seq, accept->skipped_lanes.ids[i],
                            (NextState){.fate = FATE_SKIPPED, .reason = REASON_DISABLED});
 }
 
@@ -70,19 +52,19 @@ static int delete_held(Db *db, const Delivery *delivery)
                              ARGS(event, lane), NOT_HELD);
 }
 
-static void review_lane(Db *db, Settle *settle)
+static void review_lane(Ledger *ledger, Settle *settle)
 {
-    LaneRef lane = delivery_lane(settle->delivery);
-    LaneState state = settle->attempt ? lanes_load(db, lane.id) : (LaneState){0};
+    LaneId lane = settle->delivery->lane;
+    LaneState state = settle->attempt ? ledger_load_lane(ledger, lane) : (LaneState){0};
     if (transition_review(settle, &state))
-        db_run(db, "REPLACE INTO lanes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-               LANE_ARGS(lane.id, &state));
-    tenants_apply_settle(db, settle);
+        ledger_save_lane(ledger, lane, &state);
+    tenants_apply_settle(ledger_db(ledger), settle);
     transition_announce(settle);
 }
 
-bool deliveries_settle(Db *db, Settle *settle, Seq attempt_seq)
+bool deliveries_settle(Ledger *ledger, Settle *settle, Seq attempt_seq)
 {
+    Db *db = ledger_db(ledger);
     int manual_retries = delete_held(db, settle->delivery);
     if (manual_retries == NOT_HELD) {
         settle->next_due = TIME_NEVER;
@@ -91,7 +73,7 @@ bool deliveries_settle(Db *db, Settle *settle, Seq attempt_seq)
         return false;
     }
     if (settle->attempt)
-        deliveries_add_attempt(db, attempt_seq, settle->attempt);
+        ledger_add_attempt(ledger, attempt_seq, settle->attempt);
     const Delivery *delivery = settle->delivery;
     const Event *event = delivery_event(delivery);
     NextState next = transition_settle(settle, manual_retries);
@@ -103,7 +85,7 @@ bool deliveries_settle(Db *db, Settle *settle, Seq attempt_seq)
     if (next.fate != FATE_WAITING && event->ordering_key.len)
         settle->next_due =
             lanes_pass_turn(db, (DeliveryRef){event->seq, delivery->lane, event->ordering_key});
-    review_lane(db, settle);
+    review_lane(ledger, settle);
     return true;
 }
 
@@ -156,8 +138,9 @@ void deliveries_read_claim(Db *db, Claim *claim)
     }
 }
 
-void deliveries_hold_claim(Db *db, Claim *claim)
+void deliveries_hold_claim(Ledger *ledger, Claim *claim)
 {
+    Db *db = ledger_db(ledger);
     List read = list_take(&claim->deliveries);
     for (Delivery *delivery; (delivery = LIST_POP(&read, Delivery, link));) {
         Seq event = delivery_event(delivery)->seq;
@@ -172,7 +155,7 @@ void deliveries_hold_claim(Db *db, Claim *claim)
             delivery_free(delivery);
             continue;
         }
-        insert_held(db, event, claim->lane.id, state, claim->is_gated);
+        ledger_add_held(ledger, event, claim->lane.id, state, claim->is_gated);
         list_push(&claim->deliveries, &delivery->link);
     }
     transition_end_claim(claim, head_due(db, claim->lane.id));

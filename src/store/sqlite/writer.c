@@ -6,6 +6,7 @@
 
 struct Writer {
     Db *db;
+    Ledger *ledger;
     Indexer *indexer;
     Checkpointer *checkpointer;
     TakenIds *taken_ids;
@@ -21,7 +22,7 @@ static void apply_accept(Writer *writer, Accept *accept)
     if (accept->duplicate)
         return;
     event->seq = ++writer->last_seq;
-    deliveries_accept(writer->db, accept);
+    deliveries_accept(writer->ledger, accept);
     if (accept->count)
         taken_ids_add(writer->taken_ids, event);
 }
@@ -36,13 +37,14 @@ void writer_add_notice(Writer *writer, const Event *notice)
     Event event = *notice;
     event.seq = ++writer->last_seq;
     deliveries_accept(
-        writer->db,
+        writer->ledger,
         &(Accept){.event = &event, .placements = &(Placement){.lane = OPERATOR_LANE}, .count = 1});
+    ledger_flush(writer->ledger); /* A job goes on to its own statements, and frees the text. */
 }
 
 static void apply_settle(Writer *writer, Settle *settle)
 {
-    if (deliveries_settle(writer->db, settle, writer->last_seq + 1) && settle->attempt)
+    if (deliveries_settle(writer->ledger, settle, writer->last_seq + 1) && settle->attempt)
         writer->last_seq++;
     for (size_t i = 0; i < settle->notice_count; i++)
         writer_add_notice(writer, &settle->notices[i]);
@@ -58,11 +60,13 @@ static void apply(Writer *writer, Change *change)
         apply_settle(writer, CONTAINER_OF(change, Settle, change));
         break;
     case CHANGE_CLAIM:
-        deliveries_hold_claim(writer->db, CONTAINER_OF(change, Claim, change));
+        deliveries_hold_claim(writer->ledger, CONTAINER_OF(change, Claim, change));
         break;
     case CHANGE_PRIVATE: {
         WriteJob *job = CONTAINER_OF(change, WriteJob, change);
+        ledger_flush(writer->ledger);
         job->write(writer->db, job->arg);
+        ledger_forget_lanes(writer->ledger);
         break;
     }
     }
@@ -83,6 +87,7 @@ static bool commit(void *arg, const List *batch, Error *err)
     taken_ids_begin(writer->taken_ids, indexer_watermark(writer->indexer));
     LIST_EACH(change, batch, Change, link)
         apply(writer, change);
+    ledger_flush(writer->ledger);
     if (!taken_ids_end(writer->taken_ids, err))
         db_fail(writer->db, err);
     if (checkpointer_failures(writer->checkpointer) != failed_checkpoints) {
@@ -92,6 +97,7 @@ static bool commit(void *arg, const List *batch, Error *err)
 
     if (!db_end(writer->db, err)) {
         sqlite3_db_release_memory(sqlite_handle(writer->db)); /* It may have read bad pages. */
+        ledger_forget_lanes(writer->ledger);
         taken_ids_roll_back(writer->taken_ids, last_committed);
         writer->last_seq = last_committed;
         return false;
@@ -137,7 +143,10 @@ bool writer_empty_log(Writer *writer, Committer *committer, Error *err)
 bool writer_open(Db *db, Indexer *indexer, const char *index_path, Writer **out, Error *err)
 {
     Writer *writer = *out = NEW(Writer);
-    *writer = (Writer){.db = db, .indexer = indexer, .last_seq = indexer_watermark(indexer)};
+    *writer = (Writer){.db = db,
+                       .ledger = ledger_new(db),
+                       .indexer = indexer,
+                       .last_seq = indexer_watermark(indexer)};
     return checkpointer_open(db, &writer->checkpointer, err) &&
            taken_ids_open(index_path, &writer->taken_ids, err);
 }
@@ -148,6 +157,7 @@ void writer_free(Writer *writer)
         return;
     checkpointer_free(writer->checkpointer);
     taken_ids_close(writer->taken_ids);
+    free(writer->ledger);
     free(writer);
 }
 
