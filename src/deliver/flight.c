@@ -35,6 +35,8 @@ typedef struct {
     max_align_t first_room[]; /* Of its arena. */
 } Flight;
 
+static_assert(sizeof(Flight) < SENDING_BYTES, "a flight must leave room for its arena");
+
 static void release_slot(Flight *flight, Signal signal)
 {
     Flights *flights = flight->flights;

@@ -97,7 +97,8 @@ def test_the_bytes_leave_the_files(server, api, new_tenant):
     for number in range(2000):
         owner = chance.randrange(len(tenants))
         repeats = 20_000 if number % 200 == 0 else chance.choice([1, 10, 40, 150, 300])
-        events.append(tenants[owner].event(data={"text": markers[owner] * repeats}))
+        event_id = f"{chance.random()}{markers[owner] * chance.choice([1, 3, 40])}"
+        events.append(tenants[owner].event(id=event_id, data={"text": markers[owner] * repeats}))
     for first in range(0, len(events), 250):
         assert api.post("/publish/batch", {"events": events[first : first + 250]}).status < 300
 

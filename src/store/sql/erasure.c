@@ -135,6 +135,7 @@ static Found find_events(const Erasure *erasure, Db *db, Arena *arena)
     sql_add(&sql, "SELECT i.time, i.id, i.seq, e.%s, %s FROM %s WHERE i.tenant_id = ",
             wants_notices ? "metadata" : "lanes", ops->event_bytes, ops->events_by_tenant);
     sql_add_value(&sql, SQL_STR(wants_notices ? STR("") : erasure->tenant_id));
+    history_start_at(&sql, sql_store_of(erasure->store)->layout, &erasure->after);
     sql_add_page(&sql, (SortColumns){"i.time", "i.id", "i.seq"},
                  &(PageRequest){true, &erasure->after, ops->batch_events});
 

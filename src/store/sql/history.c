@@ -163,6 +163,15 @@ static void scan_by_event(Search *search)
     scan(search, &sql, ROW_ORDER);
 }
 
+void history_start_at(Sql *sql, const HistoryLayout *layout, const Position *position)
+{
+    if (!position || !layout->blocks)
+        return;
+    require(sql, "i.from_time", "=", SQL_INT(position->time));
+    require(sql, "i.from_id", "=", SQL_STR(position->id));
+    require(sql, "i.from_seq", "=", SQL_INT(position->seq));
+}
+
 /* Either id may be the zero Str, for all. */
 typedef struct {
     Str tenant_id, destination_id;
@@ -179,12 +188,7 @@ static void scan_stream(Search *search, Stream stream)
         require(&sql, "i.destination_id", "=", SQL_STR(stream.destination_id));
     if (stream.tenant_id.ptr)
         require(&sql, "i.tenant_id", "=", SQL_STR(stream.tenant_id));
-    const Position *after = search->query->page.after;
-    if (after && search->layout->blocks) {
-        require(&sql, "i.from_time", "=", SQL_INT(after->time));
-        require(&sql, "i.from_id", "=", SQL_STR(after->id));
-        require(&sql, "i.from_seq", "=", SQL_INT(after->seq));
-    }
+    history_start_at(&sql, search->layout, search->query->page.after);
     scan(search, &sql, (SortColumns){"i.time", "i.id", "i.seq"});
     arena_release(&scratch);
 }

@@ -18,6 +18,10 @@ typedef struct {
     const char *steer_planner; /* A statement that comes first, or NULL. */
 } HistoryLayout;
 
+/* Beside a page's own condition, spares a packed index, as `i`, the other rows of that position's
+ * time. NULL is fine. */
+void history_start_at(Sql *sql, const HistoryLayout *layout, const Position *position);
+
 void history_list_events(Db *db, const HistoryLayout *layout, const LogQuery *query, Arena *arena,
                          EventPage *page);
 void history_list_attempts(Db *db, const HistoryLayout *layout, const LogQuery *query, Arena *arena,

@@ -45,8 +45,9 @@ static const char layout[] =
     "CREATE TABLE events_by_id (id, tenant_id, seq, taken_at,"
     "  PRIMARY KEY (id, tenant_id, seq)) WITHOUT ROWID;"
     "CREATE TABLE attempts_by_id (id, seq, PRIMARY KEY (id, seq)) WITHOUT ROWID;"
-    "CREATE TABLE attempts_by_event (event, seq, PRIMARY KEY (event, seq)) WITHOUT "
-    "ROWID;" BLOCKS_LAYOUT UNINDEX_LAYOUT;
+    "CREATE TABLE attempts_by_event (event, seq, PRIMARY KEY (event, seq)) WITHOUT ROWID;"
+    /* And the other six indexes, and the list of what is being removed. */
+    BLOCKS_LAYOUT UNINDEX_LAYOUT;
 
 static const char empty_staging[] =
     "CREATE TEMP TABLE IF NOT EXISTS new_events (seq, id, tenant_id, time, taken_at, matched_ids);"

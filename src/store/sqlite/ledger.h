@@ -1,5 +1,5 @@
-/* ledger.h: the rows that every delivery writes or reads, in fewer statements. SQLite takes about as
- * long to start and end one as to insert a small row. So new rows are queued, to go in many at a
+/* ledger.h: the rows that every delivery writes or reads, in fewer statements. SQLite takes about
+ * as long to start and end one as to insert a small row. So new rows are queued, to go in many at a
  * time, and lanes that have no state are remembered.
  * Ownership: a row's text is borrowed, and the row cannot be read, until the ledger is flushed.
  * Threads:   that of the writing connection. */

@@ -39,7 +39,7 @@ void writer_add_notice(Writer *writer, const Event *notice)
     deliveries_accept(
         writer->ledger,
         &(Accept){.event = &event, .placements = &(Placement){.lane = OPERATOR_LANE}, .count = 1});
-    ledger_flush(writer->ledger); /* A job goes on to its own statements, and frees the text. */
+    ledger_flush(writer->ledger); /* The text may be a job's, which frees it at once. */
 }
 
 static void apply_settle(Writer *writer, Settle *settle)

@@ -104,11 +104,11 @@ def assert_sound(stored):
     assert stored.sql("PRAGMA integrity_check") == ["ok"]
     for table in ("events", "attempts"):
         rows = f"SELECT seq FROM {table} WHERE seq <= (SELECT watermark FROM progress) ORDER BY 1"
+        leaving = set(map(int, stored.sql(f"SELECT seq FROM leaving_{table}")))
+        kept = [seq for seq in map(int, stored.sql(rows)) if seq not in leaving]
         for key in ("id", "time", "tenant"):
-            entries = f"{table}_by_{key} WHERE seq NOT IN (SELECT seq FROM leaving_{table})"
-            leaving = set(stored.sql(f"SELECT seq FROM leaving_{table}"))
-            kept = [seq for seq in stored.sql(rows) if seq not in leaving]
-            assert stored.sql(f"SELECT seq FROM {entries} ORDER BY 1") == kept
+            indexed = stored.indexed_seqs(f"{table}_by_{key}")
+            assert [seq for seq in indexed if seq not in leaving] == kept
 
 
 def by_chance(seed):

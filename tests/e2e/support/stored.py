@@ -1,5 +1,7 @@
 """Looking into a server's store, whichever kind it is."""
 
+import io
+import itertools
 import sqlite3
 from contextlib import closing
 
@@ -7,6 +9,25 @@ TWO_DAYS = 2 * 24 * 3600 * 10**6
 HISTORY = ["events", "attempts", "undelivered"]
 SHARED_INDEXES = ["events_by_destination", "taken_ids"]
 EMBEDDED_INDEXES = ["events_by_id", "attempts_by_id", "attempts_by_event"]
+
+
+def _unpack_int(stream):
+    value = 0
+    for shift in itertools.count(0, 7):
+        byte = stream.read(1)[0]
+        value |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return (value >> 1) ^ -(value & 1)
+
+
+def _seqs_in_block(seq, others):
+    yield seq
+    stream = io.BytesIO(others)
+    while stream.tell() < len(others):
+        _time, step, id_length = (_unpack_int(stream) for _ in range(3))
+        stream.read(id_length)
+        seq += step
+        yield seq
 
 
 class Stored:
@@ -27,6 +48,19 @@ class Stored:
 
     def count(self, rows):
         return int(self.sql(f"SELECT count(*) FROM {rows}")[0])
+
+    def indexed_seqs(self, index):
+        """In order, from one of the embedded store's indexes, packed or not."""
+        if index in EMBEDDED_INDEXES:
+            return sorted(map(int, self.sql(f"SELECT seq FROM {index}")))
+        blocks = self.sql(
+            f"SELECT seq || ' ' || hex(others) FROM stream_blocks WHERE name = '{index}'"
+        )
+        return sorted(
+            seq
+            for first, others in (block.split(" ") for block in blocks)
+            for seq in _seqs_in_block(int(first), bytes.fromhex(others))
+        )
 
     def age_events(self):
         """By two days."""

@@ -1,5 +1,6 @@
 /* Random edits, checked against a plain list of the same events. */
 #include "base/testing.h"
+#include "store/sql/history.h"
 #include "store/sqlite/streams/editing.h"
 #include "store/sqlite/streams/tables.h"
 
@@ -214,11 +215,14 @@ TEST(a_page_needs_no_sort)
 {
     begin();
     Sql sql = {.arena = arena};
-    sql_add(&sql, "EXPLAIN QUERY PLAN SELECT seq FROM events_by_tenant WHERE tenant_id = 'a'");
-    sql_add_page(&sql, (SortColumns){"time", "id", "seq"},
-                 &(PageRequest){false, &(Position){1, STR("id"), 1}, 10});
+    Position after = {1, STR("id"), 1};
+    sqlite_run_script(db, "CREATE TABLE log (seq INTEGER PRIMARY KEY, data)");
+    sql_add(&sql, "EXPLAIN QUERY PLAN SELECT data FROM events_by_tenant i CROSS JOIN log r"
+                  " WHERE r.seq = i.seq AND i.tenant_id = 'a'");
+    history_start_at(&sql, &(HistoryLayout){.blocks = "stream_blocks"}, &after);
+    sql_add_page(&sql, (SortColumns){"i.time", "i.id", "i.seq"}, &(PageRequest){false, &after, 10});
     Rows steps = db_query_built(db, &sql);
-    CHECK(rows_next(&steps) && !rows_next(&steps));
+    CHECK(rows_next(&steps) && rows_next(&steps) && !rows_next(&steps)); /* One for each table. */
     end();
 }
 
