@@ -85,20 +85,29 @@ def test_one_that_a_crash_cut_short_goes_on_and_spares_a_namesake(server, api, n
     assert ids(tenant.events()) == ["new"]
 
 
+def in_payloads(marker, chance, number):
+    repeats = 20_000 if number % 200 == 0 else chance.choice([1, 10, 40, 150, 300])
+    return {"data": {"text": marker * repeats}}
+
+
+def in_ids(marker, chance, _number):
+    return {"id": f"{chance.random()}{marker * chance.choice([1, 3, 40])}"}
+
+
 @pytest.mark.embedded
-def test_the_bytes_leave_the_files(server, api, new_tenant):
-    """Their rows share pages, so each erasure moves those of the tenants that are left."""
+@pytest.mark.parametrize(("hide", "count"), [(in_payloads, 2000), (in_ids, 60_000)])
+def test_the_bytes_leave_the_files(server, api, new_tenant, hide, count):
+    """Their rows share pages, so each erasure moves those of the tenants that are left. It takes
+    many ids to do that to the inner pages of an index."""
     tenants = [new_tenant() for _ in range(8)]
     markers = [f"<private-{number}>" for number in range(8)]
     for tenant in tenants:
         tenant.add_webhook().pause()
     chance = random.Random(1)
     events = []
-    for number in range(2000):
+    for number in range(count):
         owner = chance.randrange(len(tenants))
-        repeats = 20_000 if number % 200 == 0 else chance.choice([1, 10, 40, 150, 300])
-        event_id = f"{chance.random()}{markers[owner] * chance.choice([1, 3, 40])}"
-        events.append(tenants[owner].event(id=event_id, data={"text": markers[owner] * repeats}))
+        events.append(tenants[owner].event(**hide(markers[owner], chance, number)))
     for first in range(0, len(events), 250):
         assert api.post("/publish/batch", {"events": events[first : first + 250]}).status < 300
 
