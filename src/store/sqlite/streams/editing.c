@@ -6,6 +6,8 @@
 
 /* A smaller block takes in what follows it. A larger one is not worth writing again. */
 #define ENOUGH_POSITIONS 16
+/* In a batch of more streams than this, topping up their blocks would double the time it takes. */
+#define CROWD_OF_STREAMS 16384
 
 typedef const Position *PositionRef;
 
@@ -149,8 +151,6 @@ static void take_out(Db *db, const Stream *stream, const Block *block, const Pos
 static void edit_stream(Db *db, StreamEdit edit, Part *part)
 {
     Block block = {0};
-    if (part->needs_sorting)
-        qsort(part->positions, part->count, sizeof *part->positions, by_position);
     for (size_t end = part->count, start; end > 0; end = start) {
         block_find_at_or_before(db, &part->stream, *part->positions[end - 1], &block);
         start = block.count ? end - 1 : 0;
@@ -162,6 +162,35 @@ static void edit_stream(Db *db, StreamEdit edit, Part *part)
     block_free(&block);
 }
 
+/* Of the whole log, and so of any of its streams. */
+static Micros latest_time(Db *db, const StreamIndexes *indexes)
+{
+    Block block = {0};
+    block_find_at_or_before(db, &(Stream){.name = indexes->names[BY_TIME]},
+                            (Position){.time = INT64_MAX}, &block);
+    Micros time = block.count ? block.positions[block.count - 1].time : INT64_MIN;
+    block_free(&block);
+    return time;
+}
+
+static void apply(Db *db, StreamEdit edit, Batch *batch)
+{
+    static const Block no_block;
+    Micros latest = latest_time(db, batch->indexes);
+    /* In the table's order, so that each of its pages is visited once. */
+    qsort(batch->parts, batch->count, sizeof *batch->parts, by_stream);
+    for (size_t i = 0; i < batch->count; i++) {
+        Part *part = batch->parts[i];
+        if (part->needs_sorting)
+            qsort(part->positions, part->count, sizeof *part->positions, by_position);
+        bool is_all_new = edit == STREAMS_ADD && part->count && part->positions[0]->time > latest;
+        if (is_all_new && (part->count >= ENOUGH_POSITIONS || batch->count > CROWD_OF_STREAMS))
+            add(db, &part->stream, &no_block, part->positions, part->count);
+        else
+            edit_stream(db, edit, part);
+    }
+}
+
 static void edit_log(Db *db, StreamEdit edit, const StreamIndexes *indexes, const char *table,
                      const char *destinations)
 {
@@ -169,11 +198,7 @@ static void edit_log(Db *db, StreamEdit edit, const StreamIndexes *indexes, cons
     Sql sql = {.arena = &batch.arena};
     sql_add(&sql, "SELECT time, id, seq, tenant_id, %s FROM %s", destinations, table);
     collect(&batch, db_query_built(db, &sql));
-
-    /* In the table's order, so that each of its pages is visited once. */
-    qsort(batch.parts, batch.count, sizeof *batch.parts, by_stream);
-    for (size_t i = 0; i < batch.count; i++)
-        edit_stream(db, edit, batch.parts[i]);
+    apply(db, edit, &batch);
 
     for (StreamKey by = 0; by < STREAM_KEY_COUNT; by++)
         map_free(&batch.by_key[by], NULL);

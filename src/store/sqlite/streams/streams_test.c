@@ -178,12 +178,12 @@ TEST(scans_agree_with_a_plain_list_through_any_edits)
     }
 }
 
-static void add_attempts(int first, int last)
+static void add_attempts(int first, int last, int tenants)
 {
     db_run(db,
            "WITH RECURSIVE n (i) AS (SELECT ?1 UNION ALL SELECT i + 1 FROM n WHERE i < ?2)"
-           " INSERT INTO attempts SELECT i, 'id' || i, i, 't' || (i % 2), 'd' FROM n",
-           ARGS(SQL_INT(first), SQL_INT(last)));
+           " INSERT INTO attempts SELECT i, 'id' || i, i, 't' || (i % ?3), 'd' FROM n",
+           ARGS(SQL_INT(first), SQL_INT(last), SQL_INT(tenants)));
     apply(STREAMS_ADD);
 }
 
@@ -191,16 +191,32 @@ TEST(a_slow_stream_does_not_take_a_row_for_each_position)
 {
     begin();
     for (int i = 1; i <= 320; i++)
-        add_attempts(i, i);
+        add_attempts(i, i, 2);
     CHECK_EQ(ask("SELECT count(*) FROM stream_blocks WHERE name = 'attempts_by_time'"), 20);
     CHECK_EQ(ask("SELECT count(*) FROM attempts_by_time"), 320);
+    end();
+}
+
+TEST(a_crowd_of_streams_stays_in_order_when_late_rows_come)
+{
+    enum { CROWD = 10000 };
+    static const int rounds[] = {0, 2, 1, 3};
+    begin();
+    for (size_t i = 0; i < COUNT_OF(rounds); i++)
+        add_attempts(rounds[i] * CROWD + 1, (rounds[i] + 1) * CROWD, CROWD);
+    Rows row = db_query(db,
+                        "SELECT group_concat(seq) FROM attempts_by_destination"
+                        " WHERE destination_id = 'd' AND tenant_id = 't7'",
+                        NO_ARGS);
+    CHECK(rows_next(&row));
+    CHECK_STR(row_str(&row), "7,10007,20007,30007");
     end();
 }
 
 TEST(several_streams_are_read_at_once_and_in_any_order)
 {
     begin();
-    add_attempts(1, 200);
+    add_attempts(1, 200, 2);
     CHECK_EQ(ask("SELECT sum(seq) FROM attempts_by_tenant"
                  " WHERE tenant_id IN ('t0', 't1', 'none') AND time > 1 AND time < 5"),
              2 + 3 + 4);
