@@ -9,6 +9,8 @@
 
 #define FILTER_STEPS_ON_LOOP 10000
 #define FURTHER_STEPS_PER_EVENT 100
+/* A larger group outruns delivery however its answer is held back, so it would only wait. */
+#define LARGEST_PAUSED_GROUP 512
 
 typedef struct Group Group;
 
@@ -103,7 +105,7 @@ static void end_round(Group *group)
         find_tenants(group);
         return;
     }
-    if (!group->pause) {
+    if (!group->pause || group->count > LARGEST_PAUSED_GROUP) {
         op_complete(group->done);
         return;
     }
