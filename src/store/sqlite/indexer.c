@@ -4,7 +4,8 @@
 #include "base/thread.h"
 #include "store/sqlite/schema.h"
 #include "store/sqlite/scrub.h"
-#include "store/sqlite/streams/editing.h"
+#include "store/sqlite/streams/blocks.h"
+#include "store/sqlite/stretch.h"
 #include "store/sqlite/unindex.h"
 
 #include <unistd.h>
@@ -36,47 +37,12 @@ static const char settings[] = "PRAGMA page_size = 8192;"
                                "PRAGMA secure_delete = ON;"
                                "PRAGMA temp_store = MEMORY;"
                                "PRAGMA cache_size = -4096;"
-                               "PRAGMA wal_autocheckpoint = 8192;"
+                               "PRAGMA wal_autocheckpoint = 2048;"
                                "PRAGMA journal_size_limit = 67108864;";
 
 static const char layout[] =
     "CREATE TABLE progress (layout INT, store_id BLOB, watermark INT);"
-    /* taken_at is null for an event with no delivery, which does not use up its id. */
-    "CREATE TABLE events_by_id (id, tenant_id, seq, taken_at,"
-    "  PRIMARY KEY (id, tenant_id, seq)) WITHOUT ROWID;"
-    "CREATE TABLE attempts_by_id (id, seq, PRIMARY KEY (id, seq)) WITHOUT ROWID;"
-    "CREATE TABLE attempts_by_event (event, seq, PRIMARY KEY (event, seq)) WITHOUT ROWID;"
-    /* And the other six indexes, and the list of what is being removed. */
-    BLOCKS_LAYOUT UNINDEX_LAYOUT;
-
-static const char empty_staging[] =
-    "CREATE TEMP TABLE IF NOT EXISTS new_events (seq, id, tenant_id, time, taken_at, matched_ids);"
-    "CREATE TEMP TABLE IF NOT EXISTS new_attempts"
-    "  (seq, event, id, tenant_id, destination_id, time);"
-    "DELETE FROM new_events; DELETE FROM new_attempts";
-
-static const char fill_from_staging[] =
-    "INSERT INTO events_by_id SELECT id, tenant_id, seq, taken_at FROM new_events ORDER BY 1;"
-    "INSERT INTO attempts_by_id SELECT id, seq FROM new_attempts ORDER BY 1;"
-    "INSERT INTO attempts_by_event SELECT event, seq FROM new_attempts;";
-
-/* A transaction of its own, and a short one: the store's log cannot be reset while it is read. */
-static bool stage(Db *db, Seq after, Seq last, Error *err)
-{
-    SqlArgs range = ARGS(SQL_INT(after), SQL_INT(last));
-    db_begin(db, TIME_NEVER);
-    sqlite_run_script(db, empty_staging);
-    db_run(db,
-           "INSERT INTO new_events SELECT seq, id, tenant_id, time,"
-           " iif(matched_ids = '[]', NULL, accepted_at), matched_ids"
-           " FROM events WHERE seq > ? AND seq <= ?",
-           range);
-    db_run(db,
-           "INSERT INTO new_attempts SELECT seq, event, id, tenant_id, destination_id, time"
-           " FROM attempts WHERE seq > ? AND seq <= ?",
-           range);
-    return db_end(db, err);
-}
+    LOOKUPS_LAYOUT BLOCKS_LAYOUT UNINDEX_LAYOUT;
 
 Db *indexer_borrow(Indexer *indexer)
 {
@@ -89,38 +55,21 @@ void indexer_give_back(Indexer *indexer)
     pthread_mutex_unlock(&indexer->db_lock);
 }
 
-static bool index_up_to(Indexer *indexer, Db *db, Seq last, Error *err)
-{
-    if (!stage(db, indexer->watermark, last, err))
-        return false;
-
-    db_begin(db, TIME_NEVER);
-    sqlite_run_script(db, fill_from_staging);
-    streams_edit(db, STREAMS_ADD, "new_events", "new_attempts");
-    db_run(db, "UPDATE progress SET watermark = ?", ARGS(SQL_INT(last)));
-    if (!db_end(db, err))
-        return false;
-    indexer->watermark = last;
-    return true;
-}
-
 static bool index_batch(Indexer *indexer, Seq committed, Error *err)
 {
     Db *db = indexer_borrow(indexer);
-    Seq last = MIN(committed, indexer->watermark + BATCH_ROWS);
-    bool ok = last <= indexer->watermark || index_up_to(indexer, db, last, err);
+    Seq after = indexer->watermark, last = MIN(committed, after + BATCH_ROWS);
+    bool ok = last <= after || stretch_index(db, after, last, err);
+    if (ok)
+        indexer->watermark = MAX(after, last);
     indexer_give_back(indexer);
     return ok;
 }
 
-/* The staging tables keep their pages until the temporary database is closed, as this does. */
-static bool free_caches(Indexer *indexer, Error *err)
+static void free_caches(Indexer *indexer)
 {
-    Db *db = indexer_borrow(indexer);
-    bool ok = sqlite_configure(db, "PRAGMA temp_store = DEFAULT; PRAGMA temp_store = MEMORY", err);
-    sqlite3_db_release_memory(sqlite_handle(db));
+    sqlite3_db_release_memory(sqlite_handle(indexer_borrow(indexer)));
     indexer_give_back(indexer);
-    return ok;
 }
 
 static Seq tail_length(const Indexer *indexer)
@@ -155,9 +104,10 @@ static void *run(void *arg)
 
         Error err = {0};
         bool is_busy = committed - indexer->watermark >= BATCH_ROWS;
-        bool ok = index_batch(indexer, committed, &err) && (is_busy || free_caches(indexer, &err));
-        if (!ok && !was_failing)
+        if (!index_batch(indexer, committed, &err) && !was_failing)
             log_error("cannot write the indexes", LOG_TEXT("error", err.message));
+        if (!is_busy)
+            free_caches(indexer);
 
         pthread_mutex_lock(&indexer->lock);
         indexer->failure = err;

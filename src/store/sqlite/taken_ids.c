@@ -13,8 +13,11 @@ typedef struct {
 
 struct TakenIds {
     Db *index;
-    Map by_key; /* An id taken again, once it has expired, is in here twice. */
     List by_seq;
+    /* Only those up to `mapped_to`: it is filled when asked, which may be never, since ids that we
+     * generate need no check. An id taken again, once it has expired, is in it twice. */
+    Map by_key;
+    Seq mapped_to;
 };
 
 typedef char KeyBuffer[2 * MAX_ID_BYTES + 1];
@@ -38,7 +41,8 @@ bool taken_ids_open(const char *index_path, TakenIds **out, Error *err)
 
 static void forget(TakenIds *ids, RecentId *recent)
 {
-    map_remove(&ids->by_key, &recent->node);
+    if (recent->seq <= ids->mapped_to)
+        map_remove(&ids->by_key, &recent->node);
     list_remove(&ids->by_seq, &recent->link);
     free(recent);
 }
@@ -85,12 +89,26 @@ void taken_ids_roll_back(TakenIds *ids, Seq last_committed)
     RecentId *newest;
     while ((newest = LIST_ITEM(ids->by_seq.last, RecentId, link)) && newest->seq > last_committed)
         forget(ids, newest);
+    ids->mapped_to = MIN(ids->mapped_to, last_committed);
+}
+
+static void map_the_rest(TakenIds *ids)
+{
+    Seq mapped_to = ids->mapped_to;
+    for (Link *link = ids->by_seq.last; link; link = link->prev) {
+        RecentId *recent = CONTAINER_OF(link, RecentId, link);
+        if (recent->seq <= mapped_to)
+            break;
+        map_insert(&ids->by_key, &recent->node, recent->node.key);
+        ids->mapped_to = MAX(ids->mapped_to, recent->seq);
+    }
 }
 
 bool taken_ids_has(TakenIds *ids, const Event *event, Micros since)
 {
     KeyBuffer buffer;
     Str key = key_of(event, buffer);
+    map_the_rest(ids);
     for (MapNode *node = map_find(&ids->by_key, key); node; node = map_find_next(node))
         if (CONTAINER_OF(node, RecentId, node)->taken_at >= since)
             return true;
@@ -108,7 +126,6 @@ void taken_ids_add(TakenIds *ids, const Event *event)
     RecentId *recent = must(malloc(sizeof *recent + key.len));
     recent->seq = event->seq;
     recent->taken_at = event->accepted_at;
-    memcpy(recent->key, key.ptr, key.len);
-    map_insert(&ids->by_key, &recent->node, (Str){recent->key, key.len});
+    recent->node.key = (Str){memcpy(recent->key, key.ptr, key.len), key.len};
     list_push(&ids->by_seq, &recent->link);
 }

@@ -1,7 +1,5 @@
 #include "store/sqlite/streams/editing.h"
 
-#include "base/json.h"
-#include "base/map.h"
 #include "base/prefetch.h"
 
 /* A smaller block takes in what follows it. A larger one is not worth writing again. */
@@ -9,95 +7,9 @@
 /* In a batch of more streams than this, topping up their blocks would double the time it takes. */
 #define CROWD_OF_STREAMS 16384
 
-typedef const Position *PositionRef;
-
-/* One stream's part of a batch. */
-typedef struct Part {
-    MapNode node;
-    Stream stream;
-    PositionRef *positions;
-    size_t count;
-    Micros latest;
-    bool needs_sorting;
-    struct Part *last_destination; /* Of a tenant's: the next row is likely to be for it too. */
-} Part;
-
-typedef struct {
-    const StreamIndexes *indexes;
-    Arena arena;
-    Map by_key[STREAM_KEY_COUNT];
-    Part **parts;
-    size_t count;
-    Buf key;
-} Batch;
-
-/* Sorting a batch into its streams. */
-
-static Part *part_of(Batch *batch, StreamKey by, Str destination_id, Str tenant_id)
-{
-    batch->key.len = 0;
-    buf_add(&batch->key, destination_id);
-    buf_add_char(&batch->key, '\0');
-    buf_add(&batch->key, tenant_id);
-    Part *part = MAP_FIND(&batch->by_key[by], buf_str(&batch->key), Part, node);
-    if (part)
-        return part;
-
-    part = ARENA_NEW(&batch->arena, Part);
-    Str key = arena_copy(&batch->arena, buf_str(&batch->key));
-    part->stream = (Stream){batch->indexes->names[by],
-                            {key.ptr, destination_id.len},
-                            str_skip(key, destination_id.len + 1)};
-    map_insert(&batch->by_key[by], &part->node, key);
-    ARENA_APPEND(&batch->arena, batch->parts, batch->count, part);
-    return part;
-}
-
-static void file_in(Batch *batch, Part *part, PositionRef position)
-{
-    part->needs_sorting |= part->count && position->time <= part->latest;
-    part->latest = position->time;
-    ARENA_APPEND(&batch->arena, part->positions, part->count, position);
-}
-
-static void file_by_destination(Batch *batch, Part *tenant, Str id, PositionRef position)
-{
-    if (!tenant->last_destination || !str_eq(tenant->last_destination->stream.destination_id, id))
-        tenant->last_destination = part_of(batch, BY_DESTINATION, id, tenant->stream.tenant_id);
-    file_in(batch, tenant->last_destination, position);
-}
-
-static void file_by_destinations(Batch *batch, Part *tenant, Str ids, PositionRef position)
-{
-    Arena scratch = {0};
-    yyjson_arr_iter each = yyjson_arr_iter_with(json_parse_own(&scratch, ids));
-    for (Json *id; (id = yyjson_arr_iter_next(&each));)
-        file_by_destination(batch, tenant, json_str(id), position);
-    arena_release(&scratch);
-}
-
-static void collect(Batch *batch, Rows rows)
-{
-    Part *everyone = part_of(batch, BY_TIME, STR(""), STR(""));
-    while (rows_next(&rows)) {
-        Position *position = ARENA_NEW(&batch->arena, Position);
-        position->time = row_int(&rows);
-        position->id = row_copy(&rows, &batch->arena);
-        position->seq = row_int(&rows);
-        Part *tenant = part_of(batch, BY_TENANT, STR(""), row_str(&rows));
-
-        file_in(batch, everyone, position);
-        file_in(batch, tenant, position);
-        if (batch->indexes == &event_indexes)
-            file_by_destinations(batch, tenant, row_str(&rows), position);
-        else
-            file_by_destination(batch, tenant, row_str(&rows), position);
-    }
-}
-
 static int by_stream(const void *a, const void *b)
 {
-    const Part *left = *(Part *const *)a, *right = *(Part *const *)b;
+    const StreamPart *left = *(StreamPart *const *)a, *right = *(StreamPart *const *)b;
     int order = str_cmp(left->stream.name, right->stream.name);
     return order ? order : str_cmp(left->node.key, right->node.key);
 }
@@ -148,7 +60,7 @@ static void take_out(Db *db, const Stream *stream, const Block *block, const Pos
 }
 
 /* From the last change back, since the block that a position falls in starts at or before it. */
-static void edit_stream(Db *db, StreamEdit edit, Part *part)
+static void edit_stream(Db *db, StreamEdit edit, StreamPart *part)
 {
     Block block = {0};
     for (size_t end = part->count, start; end > 0; end = start) {
@@ -173,17 +85,19 @@ static Micros latest_time(Db *db, const StreamIndexes *indexes)
     return time;
 }
 
-static void apply(Db *db, StreamEdit edit, Batch *batch)
+void streams_apply(Db *db, StreamEdit edit, StreamBatch *batch)
 {
     static const Block no_block;
+    if (batch->count == 0)
+        return;
     Micros latest = latest_time(db, batch->indexes);
     /* In the table's order, so that each of its pages is visited once. */
     qsort(batch->parts, batch->count, sizeof *batch->parts, by_stream);
     for (size_t i = 0; i < batch->count; i++) {
-        Part *part = batch->parts[i];
+        StreamPart *part = batch->parts[i];
         if (part->needs_sorting)
             qsort(part->positions, part->count, sizeof *part->positions, by_position);
-        bool is_all_new = edit == STREAMS_ADD && part->count && part->positions[0]->time > latest;
+        bool is_all_new = edit == STREAMS_ADD && part->positions[0]->time > latest;
         if (is_all_new && (part->count >= ENOUGH_POSITIONS || batch->count > CROWD_OF_STREAMS))
             add(db, &part->stream, &no_block, part->positions, part->count);
         else
@@ -191,23 +105,20 @@ static void apply(Db *db, StreamEdit edit, Batch *batch)
     }
 }
 
-static void edit_log(Db *db, StreamEdit edit, const StreamIndexes *indexes, const char *table,
-                     const char *destinations)
+static void edit_log(Db *db, StreamEdit edit, const StreamIndexes *indexes, const char *columns,
+                     const char *table)
 {
-    Batch batch = {.indexes = indexes};
+    StreamBatch batch = {.indexes = indexes};
     Sql sql = {.arena = &batch.arena};
-    sql_add(&sql, "SELECT time, id, seq, tenant_id, %s FROM %s", destinations, table);
-    collect(&batch, db_query_built(db, &sql));
-    apply(db, edit, &batch);
-
-    for (StreamKey by = 0; by < STREAM_KEY_COUNT; by++)
-        map_free(&batch.by_key[by], NULL);
-    buf_free(&batch.key);
-    arena_release(&batch.arena);
+    sql_add(&sql, "SELECT %s FROM %s", columns, table);
+    for (Rows rows = db_query_built(db, &sql); rows_next(&rows);)
+        stream_batch_add(&batch, &rows, ARENA_NEW(&batch.arena, Position));
+    streams_apply(db, edit, &batch);
+    stream_batch_free(&batch);
 }
 
 void streams_edit(Db *db, StreamEdit edit, const char *events, const char *attempts)
 {
-    edit_log(db, edit, &event_indexes, events, "matched_ids");
-    edit_log(db, edit, &attempt_indexes, attempts, "destination_id");
+    edit_log(db, edit, &event_indexes, EVENT_STREAM_COLUMNS, events);
+    edit_log(db, edit, &attempt_indexes, ATTEMPT_STREAM_COLUMNS, attempts);
 }

@@ -2,14 +2,13 @@
  * Threads: that of the connection, in whose transaction it runs. */
 #pragma once
 
-#include "store/sqlite/streams/blocks.h"
+#include "store/sqlite/streams/batch.h"
 
 typedef enum { STREAMS_ADD, STREAMS_REMOVE } StreamEdit;
 
-/* Takes the names of two tables that list the batch, with at least these columns:
- *
- *     events    time, id, seq, tenant_id, matched_ids
- *     attempts  time, id, seq, tenant_id, destination_id
- *
- * What is added must not be there yet. What is removed need not be. */
+/* What is added must not be there yet. What is removed need not be. The batch can then only be
+ * freed. */
+void streams_apply(Db *db, StreamEdit edit, StreamBatch *batch);
+
+/* The same, for the rows of two tables, which have the columns that batch.h names. */
 void streams_edit(Db *db, StreamEdit edit, const char *events, const char *attempts);
