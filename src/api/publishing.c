@@ -51,7 +51,7 @@ static void answer_batch(Op *op)
     http_respond(publishing->request, reply_json(200, arena_join(arena, parts, part - parts)));
 }
 
-static void start(Call *call, StrList events, void (*answer)(Op *))
+static void start(Call *call, JsonTexts events, void (*answer)(Op *))
 {
     Arena *arena = call->arena;
     Error err;
@@ -70,19 +70,19 @@ static void start(Call *call, StrList events, void (*answer)(Op *))
     };
     for (size_t i = 0; i < events.count; i++)
         publishing->events[i] = (PublishRequest){
-            .json = events.items[i], .is_dry_run = is_dry_run, .parent_span = call->span};
+            .json = events.items[i].text, .parsed = events.items[i].root, .is_dry_run = is_dry_run, .parent_span = call->span};
     publish(call->services->publisher, arena, publishing->events, events.count, publishing->results,
             &publishing->done);
 }
 
 void start_publish(Call *call)
 {
-    start(call, (StrList){&call->request->body, 1}, answer_one);
+    start(call, (JsonTexts){&(JsonText){.text = call->request->body}, 1}, answer_one);
 }
 
 void start_publish_batch(Call *call)
 {
-    StrList events;
+    JsonTexts events;
     Error err = {0};
     if (json_scan_items(call->arena, call->request->body, "events", MAX_BATCH_EVENTS, &events,
                         &err))

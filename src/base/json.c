@@ -5,6 +5,8 @@
 
 #include <ctype.h>
 
+#define READ_FLAGS (YYJSON_READ_INSITU | YYJSON_READ_NUMBER_AS_RAW)
+
 static bool fail_syntax(Error *err)
 {
     return fail(err, ERR_INVALID, "invalid JSON");
@@ -30,25 +32,35 @@ static bool is_too_deep(yyjson_doc *doc)
     return false;
 }
 
-bool json_parse(Arena *arena, Str text, Json **root, Error *err)
+static char *padded_copy(Arena *arena, Str text)
 {
     static const char padding[YYJSON_PADDING_SIZE];
-    text = utf8_skip_bom(text);
-    char *copy = (char *)ARENA_CONCAT(arena, text, {padding, sizeof padding}).ptr;
+    return (char *)ARENA_CONCAT(arena, text, {padding, sizeof padding}).ptr;
+}
 
-    /* yyjson guesses how many values there are, and grows its array as needed. The arena would
-     * keep each array that it outgrew, so it reads on the heap and the values are then moved. */
-    yyjson_read_err problem = {0};
-    yyjson_doc *doc = yyjson_read_opts(
-        copy, text.len, YYJSON_READ_INSITU | YYJSON_READ_NUMBER_AS_RAW, NULL, &problem);
-    bool is_sound = doc && !is_too_deep(doc);
-    if (is_sound) {
+/* yyjson guesses how many values there are, and grows its array as needed. The arena would keep
+ * each array that it outgrew, so it reads on the heap and the values are then moved. */
+static Json *move_to_arena(Arena *arena, yyjson_doc *doc)
+{
+    Json *root = NULL;
+    if (doc && !is_too_deep(doc)) {
         size_t size = doc->val_read * sizeof(Json);
-        *root = memcpy(arena_alloc(arena, size), doc->root, size);
+        root = memcpy(arena_alloc(arena, size), doc->root, size);
     }
     yyjson_doc_free(doc);
-    if (is_sound)
+    return root;
+}
+
+bool json_parse(Arena *arena, Str text, Json **root, Error *err)
+{
+    text = utf8_skip_bom(text);
+    yyjson_read_err problem = {0};
+    Json *parsed = move_to_arena(
+        arena, yyjson_read_opts(padded_copy(arena, text), text.len, READ_FLAGS, NULL, &problem));
+    if (parsed) {
+        *root = parsed;
         return true;
+    }
 
     fail_syntax(err);
     if (problem.code == YYJSON_READ_SUCCESS)
@@ -67,6 +79,27 @@ Json *json_parse_own(Arena *arena, Str text)
     Json *json;
     Error ignored;
     return text.len && json_parse(arena, text, &json, &ignored) ? json : NULL;
+}
+
+JsonSeries json_series_begin(Arena *arena, Str text)
+{
+    return (JsonSeries){arena, text, padded_copy(arena, text), must(yyjson_alc_dyn_new())};
+}
+
+JsonText json_series_take(JsonSeries *series, const char *start)
+{
+    size_t at = start - series->text.ptr;
+    if (at == series->text.len || *start != '{') /* A number would put a NUL past its own end. */
+        return (JsonText){0};
+    yyjson_doc *doc = yyjson_read_opts(series->copy + at, series->text.len - at,
+                                       READ_FLAGS | YYJSON_READ_STOP_WHEN_DONE, series->heap, NULL);
+    Str text = {start, yyjson_doc_get_read_size(doc)};
+    return (JsonText){text, move_to_arena(series->arena, doc)};
+}
+
+void json_series_end(JsonSeries *series)
+{
+    yyjson_alc_dyn_free(series->heap);
 }
 
 Str json_str(Json *value)
@@ -104,7 +137,7 @@ Json *json_field(Json *object, const char *name)
     Str wanted = str_from(name);
     Json *found = NULL;
     JSON_EACH_MEMBER(key, value, object)
-        if (str_eq_fold(json_str(key), wanted))
+        if (yyjson_get_len(key) == wanted.len && str_eq_fold(json_str(key), wanted))
             found = value;
     return found;
 }

@@ -17,6 +17,24 @@ typedef yyjson_val Json;
 MUST_USE bool json_parse(Arena *arena, Str text, Json **root, Error *err);
 /* For JSON that Postern has checked before. Empty text gives NULL. */
 Json *json_parse_own(Arena *arena, Str text);
+
+typedef struct {
+    Str text;
+    Json *root; /* NULL unless it has been parsed, and is sound. */
+} JsonText;
+
+/* Parses objects that lie within one text, from first to last, without being told where they end. */
+typedef struct {
+    Arena *arena;
+    Str text;
+    char *copy;
+    yyjson_alc *heap; /* yyjson takes room for all the rest of the text, so this reuses it. */
+} JsonSeries;
+
+JsonSeries json_series_begin(Arena *arena, Str text);
+JsonText json_series_take(JsonSeries *series, const char *start); /* Of no use if it has no root. */
+void json_series_end(JsonSeries *series);                         /* What it gave stays valid. */
+
 Str json_str(Json *value);        /* NUL-terminated. The zero Str unless it is a string. */
 bool json_is_absent(Json *value); /* Or null. */
 bool json_is_number(Json *value);

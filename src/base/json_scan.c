@@ -1,7 +1,6 @@
 #include "base/json_scan.h"
 
 #include "base/encoding.h"
-#include "base/json.h"
 
 /* From an opening quote to its closing one, or to the end. */
 static size_t end_of_string(Str text, size_t at)
@@ -74,7 +73,41 @@ static bool fail_unreadable(Arena *arena, Str text, const char *name, Error *err
     return json_parse(arena, text, &root, err) && fail_field(err, "%s must be an array", name);
 }
 
-bool json_scan_items(Arena *arena, Str text, const char *name, size_t max_items, StrList *items,
+/* As take_piece(), but an object that parses is not gone through a second time. */
+static char take_item(JsonSeries *series, Str *rest, JsonText *item)
+{
+    *rest = str_trim(*rest);
+    Str start = *rest, after_object;
+    *item = json_series_take(series, start.ptr);
+    if (item->root) {
+        *rest = str_skip(start, item->text.len);
+        char delimiter = take_piece(rest, &after_object);
+        if (after_object.len == 0)
+            return delimiter;
+    }
+    *rest = start;
+    item->root = NULL;
+    return take_piece(rest, &item->text);
+}
+
+/* Leaves *rest just past the array, or stops at one item too many. False if it is malformed. */
+static bool take_items(Arena *arena, Str *rest, size_t max_items, JsonTexts *items)
+{
+    JsonSeries series = json_series_begin(arena, *rest);
+    bool ok = true;
+    for (char delimiter = ','; ok && delimiter != ']' && items->count <= max_items;) {
+        JsonText item;
+        delimiter = take_item(&series, rest, &item);
+        bool is_empty_array = delimiter == ']' && !item.text.len && !items->count;
+        ok = (delimiter == ',' || delimiter == ']') && (item.text.len || is_empty_array);
+        if (item.text.len)
+            ARENA_APPEND(arena, items->items, items->count, item);
+    }
+    json_series_end(&series);
+    return ok;
+}
+
+bool json_scan_items(Arena *arena, Str text, const char *name, size_t max_items, JsonTexts *items,
                      Error *err)
 {
     text = str_trim(utf8_skip_bom(text));
@@ -83,18 +116,11 @@ bool json_scan_items(Arena *arena, Str text, const char *name, size_t max_items,
         return fail_unreadable(arena, text, name, err);
     Str before = {text.ptr, rest.ptr - text.ptr};
 
-    *items = (StrList){0};
-    for (char delimiter = ','; delimiter != ']';) {
-        Str item;
-        delimiter = take_piece(&rest, &item);
-        bool is_empty_array = delimiter == ']' && !item.len && !items->count;
-        if ((delimiter != ',' && delimiter != ']') || (!item.len && !is_empty_array))
-            return fail_unreadable(arena, text, name, err);
-        if (item.len && items->count == max_items)
-            return fail_field(err, "%s may have at most %zu items", name, max_items);
-        if (item.len)
-            ARENA_APPEND(arena, items->items, items->count, item);
-    }
+    *items = (JsonTexts){0};
+    if (!take_items(arena, &rest, max_items, items))
+        return fail_unreadable(arena, text, name, err);
+    if (items->count > max_items)
+        return fail_field(err, "%s may have at most %zu items", name, max_items);
 
     Json *root;
     if (!json_parse(arena, ARENA_CONCAT(arena, before, STR("]"), rest), &root, err))

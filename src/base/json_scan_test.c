@@ -9,14 +9,14 @@
 /* The items between bars, or else what is wrong. */
 static Str scan(const char *text)
 {
-    StrList items;
+    JsonTexts items;
     Error err = {0};
     if (!json_scan_items(arena, str_from(text), "events", MOST_ITEMS, &items, &err))
         return str_eq(str_from(err.message), STR("invalid JSON")) ? STR("invalid JSON")
                                                                   : STR("refused");
     Str joined = STR("|");
     for (size_t i = 0; i < items.count; i++)
-        joined = ARENA_CONCAT(arena, joined, items.items[i], STR("|"));
+        joined = ARENA_CONCAT(arena, joined, items.items[i].text, STR("|"));
     return joined;
 }
 
@@ -43,6 +43,7 @@ TEST(the_member_is_found_as_any_other_would_be)
 TEST(an_item_that_is_not_json_is_left_to_fail_by_itself)
 {
     CHECK_STR(scan("{\"events\":[1,{\"a\":tru,},\"\xff\",2]}"), "|1|{\"a\":tru,}|\"\xff\"|2|");
+    CHECK_STR(scan("{\"events\":[{\"a\":1} x,{}{},{\"b\":2}]}"), "|{\"a\":1} x|{}{}|{\"b\":2}|");
 }
 
 TEST(a_fault_outside_the_items_fails_the_whole)
@@ -158,15 +159,19 @@ static Str read_whole(Str text)
 
 static Str read_by_scanning(Str text)
 {
-    StrList found;
+    JsonTexts found;
     Error err = {0};
     if (!json_scan_items(arena, text, "events", SIZE_MAX, &found, &err))
         return STR("");
     Str items = STR("|");
     for (size_t i = 0; i < found.count; i++) {
-        Json *item;
-        if (!json_parse(arena, found.items[i], &item, &err))
+        Json *item, *given = found.items[i].root;
+        bool is_sound = json_parse(arena, found.items[i].text, &item, &err);
+        CHECK_EQ(given != NULL, is_sound && yyjson_is_obj(item));
+        if (!is_sound)
             return STR("");
+        if (given)
+            CHECK(str_eq(json_text(arena, given), json_text(arena, item)));
         items = ARENA_CONCAT(arena, items, json_text(arena, item), STR("|"));
     }
     return items;

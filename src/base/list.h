@@ -20,6 +20,16 @@ static inline void list_push(List *list, Link *link)
     list->count++;
 }
 
+static inline void list_append(List *list, List more)
+{
+    if (more.count == 0)
+        return;
+    more.first->prev = list->last;
+    *(list->last ? &list->last->next : &list->first) = more.first;
+    list->last = more.last;
+    list->count += more.count;
+}
+
 static inline void list_remove(List *list, Link *link)
 {
     *(link->prev ? &link->prev->next : &list->first) = link->next;

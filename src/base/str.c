@@ -91,10 +91,24 @@ uint64_t str_hash(Str s)
     return hash ^ hash >> 32;
 }
 
+/* With no branch, so that the compiler can test a fixed count all at once. */
+static bool has_control(const char *text, size_t count)
+{
+    unsigned char found = 0;
+    for (size_t i = 0; i < count; i++) {
+        unsigned char c = text[i];
+        found |= ((c < ' ') & (c != '\t')) | (c == 0x7f);
+    }
+    return found;
+}
+
 bool str_has_control(Str s)
 {
-    for (size_t i = 0; i < s.len; i++)
-        if (((unsigned char)s.ptr[i] < ' ' && s.ptr[i] != '\t') || s.ptr[i] == 0x7f)
+    enum { RUN = 16 };
+    if (s.len < RUN)
+        return has_control(s.ptr, s.len);
+    for (size_t at = 0; at < s.len; at += RUN)
+        if (has_control(s.ptr + MIN(at, s.len - RUN), RUN))
             return true;
     return false;
 }

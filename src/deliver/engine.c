@@ -11,6 +11,7 @@
 #define MAX_IDLE_LANES 32768
 
 #define LONGEST_PAUSE MILLIS(25)
+#define LONGEST_PAUSE_PER_EVENT 100 /* Where that is more, or a large batch would still run ahead. */
 
 struct Engine {
     EngineOptions options;
@@ -114,12 +115,11 @@ void engine_free(Engine *engine)
 /* Accepting costs less than delivering. So on a saturated node publishers would run ahead, and each
  * event would then be written out and read back, leaving still less time to deliver it. They are
  * slowed a little, never stopped. A slow destination causes no lag, and so no pause. */
-static Micros pause_for(size_t lag)
+static Micros pause_for(size_t lag, size_t group_size)
 {
     enum { HARMLESS_LAG = 512, MICROS_PER_DELIVERY = 8 };
-    return lag > HARMLESS_LAG
-               ? MIN((Micros)(lag - HARMLESS_LAG) * MICROS_PER_DELIVERY, LONGEST_PAUSE)
-               : 0;
+    Micros longest = MAX(LONGEST_PAUSE, (Micros)group_size * LONGEST_PAUSE_PER_EVENT);
+    return lag > HARMLESS_LAG ? MIN((Micros)(lag - HARMLESS_LAG) * MICROS_PER_DELIVERY, longest) : 0;
 }
 
 /* A delivery that waits for its key never reaches a loop, and so causes no lag. Yet a crowd of them
@@ -136,7 +136,7 @@ bool engine_takes_offers(Engine *engine)
     return engine->takes_offers;
 }
 
-Micros engine_offer(Engine *engine, SharedEvent *shared, const Accept *accept, int64_t epoch)
+Micros engine_offer(Engine *engine, SharedEvent *shared, const Accept *accept, int64_t epoch, size_t group_size)
 {
     const Event *event = &shared->event;
     List held = {0};
@@ -154,7 +154,7 @@ Micros engine_offer(Engine *engine, SharedEvent *shared, const Accept *accept, i
         return is_blocked ? pause_when_blocked(accept) : 0;
     Shard *shard = shard_for(engine, event->tenant_id);
     shard_offer(shard, held);
-    return pause_for(shard_lag(shard));
+    return pause_for(shard_lag(shard), group_size);
 }
 
 bool engine_request_retry(Engine *engine, const Event *event, const Destination *destination,

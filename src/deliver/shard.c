@@ -3,6 +3,8 @@
 #include "deliver/load.h"
 #include "destinations/sinks.h"
 
+#include <pthread.h>
+
 /* Between runs of starts the loop reads its sockets. So answers are never left to time out behind
  * our own work, and connections are opened only while the open ones are really busy. */
 #define STARTS_PER_TURN 64
@@ -18,6 +20,10 @@ struct Shard {
     Timer turn;
     atomic_size_t lag; /* Offers less starts, since the loop last had time to spare. */
     _Atomic Micros unanswered_since; /* TIME_NEVER once it has read its mail. */
+
+    pthread_mutex_t offers_lock;
+    List offers;     /* Of Delivery. */
+    Op offers_ready; /* Posted for as long as there are any. */
 
     bool is_draining;
     Micros drain_deadline;
@@ -75,7 +81,7 @@ static void take_turn(Timer *timer)
         case ACTION_WAIT:
             if (budget <= 0)
                 request_turn(shard);
-            else
+            else if (may_start)
                 shard->lag = 0;
             return;
         }
@@ -89,64 +95,68 @@ static void on_flight_progress(Flights *flights)
 
 /* Mail from other threads. */
 
-typedef struct {
-    Op op;
-    Shard *shard;
-    List offered;
-    LaneRef woken;
-    char tenant_id[];
-} Mail;
-
-static void finish_reading(Mail *mail)
+static void post(Shard *shard, Op *op, void (*read)(Op *))
 {
-    mail->shard->unanswered_since = TIME_NEVER;
-    request_turn(mail->shard);
-    free(mail);
-}
-
-static void read_offer(Op *op)
-{
-    Mail *mail = CONTAINER_OF(op, Mail, op);
-    Shard *shard = mail->shard;
-    shard->lag += mail->offered.count;
-    if (shard->is_draining)
-        delivery_free_all(&mail->offered);
-    for (Delivery *delivery; (delivery = LIST_POP(&mail->offered, Delivery, link));)
-        dispatch_offer(shard->flights.dispatch, delivery);
-    finish_reading(mail);
-}
-
-static void read_wake(Op *op)
-{
-    Mail *mail = CONTAINER_OF(op, Mail, op);
-    if (!mail->shard->is_draining)
-        dispatch_wake(mail->shard->flights.dispatch, mail->woken);
-    finish_reading(mail);
-}
-
-static void post(Shard *shard, Mail *mail, void (*read)(Op *))
-{
-    mail->op = (Op){.home = shard->flights.loop, .resume = read};
-    mail->shard = shard;
+    *op = (Op){.home = shard->flights.loop, .resume = read};
     if (shard->unanswered_since == TIME_NEVER)
         shard->unanswered_since = clock_monotonic();
-    op_complete(&mail->op);
+    op_complete(op);
+}
+
+static void finish_reading(Shard *shard)
+{
+    shard->unanswered_since = TIME_NEVER;
+    request_turn(shard);
+}
+
+static void read_offers(Op *op)
+{
+    Shard *shard = CONTAINER_OF(op, Shard, offers_ready);
+    pthread_mutex_lock(&shard->offers_lock);
+    List offers = list_take(&shard->offers);
+    pthread_mutex_unlock(&shard->offers_lock);
+
+    shard->lag += offers.count;
+    if (shard->is_draining)
+        delivery_free_all(&offers);
+    for (Delivery *delivery; (delivery = LIST_POP(&offers, Delivery, link));)
+        dispatch_offer(shard->flights.dispatch, delivery);
+    finish_reading(shard);
 }
 
 void shard_offer(Shard *shard, List deliveries)
 {
-    Mail *mail = NEW(Mail);
-    mail->offered = deliveries;
-    post(shard, mail, read_offer);
+    pthread_mutex_lock(&shard->offers_lock);
+    bool is_first = shard->offers.count == 0;
+    list_append(&shard->offers, deliveries);
+    pthread_mutex_unlock(&shard->offers_lock);
+    if (is_first)
+        post(shard, &shard->offers_ready, read_offers);
+}
+
+typedef struct {
+    Op op;
+    Shard *shard;
+    LaneRef lane;
+    char tenant_id[];
+} Wake;
+
+static void read_wake(Op *op)
+{
+    Wake *wake = CONTAINER_OF(op, Wake, op);
+    if (!wake->shard->is_draining)
+        dispatch_wake(wake->shard->flights.dispatch, wake->lane);
+    finish_reading(wake->shard);
+    free(wake);
 }
 
 void shard_wake(Shard *shard, LaneRef lane)
 {
-    Mail *mail = must(calloc(1, sizeof *mail + lane.tenant_id.len));
-    mail->woken = (LaneRef){lane.id, {mail->tenant_id, lane.tenant_id.len}};
+    Wake *wake = must(malloc(sizeof *wake + lane.tenant_id.len));
+    *wake = (Wake){.shard = shard, .lane = {lane.id, {wake->tenant_id, lane.tenant_id.len}}};
     if (lane.tenant_id.len)
-        memcpy(mail->tenant_id, lane.tenant_id.ptr, lane.tenant_id.len);
-    post(shard, mail, read_wake);
+        memcpy(wake->tenant_id, lane.tenant_id.ptr, lane.tenant_id.len);
+    post(shard, &wake->op, read_wake);
 }
 
 size_t shard_lag(Shard *shard)
@@ -187,6 +197,7 @@ Shard *shard_start(const EngineOptions *options, DispatchLimits limits)
     shard->flights.loop = loop_start("delivery");
     shard->flights.on_progress = on_flight_progress;
     shard->limits = limits;
+    pthread_mutex_init(&shard->offers_lock, NULL);
     shard->unanswered_since = TIME_NEVER;
     loop_call(shard->flights.loop, set_up, shard);
     return shard;

@@ -11,7 +11,7 @@ Shard *shard_start(const EngineOptions *options, DispatchLimits limits);
 MUST_USE bool shard_open_sink(Shard *shard, Error *err); /* For operator events. */
 void shard_offer(Shard *shard, List deliveries);         /* At least one. */
 void shard_wake(Shard *shard, LaneRef lane);
-/* About how many offers are waiting for nothing but this loop's own processor time. */
+/* About how many offers are waiting for nothing but this node's own time. */
 size_t shard_lag(Shard *shard);
 bool shard_is_responsive(Shard *shard);
 

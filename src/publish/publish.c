@@ -9,8 +9,6 @@
 
 #define FILTER_STEPS_ON_LOOP 10000
 #define FURTHER_STEPS_PER_EVENT 100
-/* A larger group outruns delivery however its answer is held back, so it would only wait. */
-#define LARGEST_PAUSED_GROUP 512
 
 typedef struct Group Group;
 
@@ -105,7 +103,7 @@ static void end_round(Group *group)
         find_tenants(group);
         return;
     }
-    if (!group->pause || group->count > LARGEST_PAUSED_GROUP) {
+    if (!group->pause) {
         op_complete(group->done);
         return;
     }
@@ -124,7 +122,7 @@ static void on_stored(Op *op)
     if (committed)
         catalog_check(publisher->catalog, &accept->change);
     if (committed && accept_adds_event(accept)) {
-        Micros pause = engine_offer(publisher->engine, item->shared, accept, item->epoch);
+        Micros pause = engine_offer(publisher->engine, item->shared, accept, item->epoch, group->count);
         group->pause = MAX(group->pause, pause);
     }
     event_release(item->shared);
@@ -307,7 +305,7 @@ static bool parse(Publication *item, Error *err)
         return fail(err, ERR_TOO_LARGE, "the event is larger than MAX_EVENT_SIZE_BYTES (%zu)",
                     publish_max_bytes(settings));
     StrList topics = request->is_test ? (StrList){0} : settings->topics;
-    return submission_parse(item->group->arena, topics, request->json, &item->submission, err);
+    return submission_parse(item->group->arena, topics, (JsonText){request->json, request->parsed}, &item->submission, err);
 }
 
 static void read_request(Publication *item)

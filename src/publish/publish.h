@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
     Str json;        /* The body of POST /publish. */
+    Json *parsed; /* Optional: that body. */
     Str default_id;  /* Optional. It counts as the publisher's own, should the body name none. */
     bool is_dry_run; /* Nothing is stored. */
     bool is_test; /* It goes to the destination that it names, whatever topics and filters say. */

@@ -87,14 +87,14 @@ static bool read_metadata(Arena *arena, Submission *submission, Error *err)
     return true;
 }
 
-bool submission_parse(Arena *arena, StrList topics, Str json, Submission *out, Error *err)
+bool submission_parse(Arena *arena, StrList topics, JsonText json, Submission *out, Error *err)
 {
     Micros now = clock_wall();
     *out = (Submission){
         .event = {.time = now, .accepted_at = now, .deliver_at = now, .eligible_for_retry = true}};
     Event *event = &out->event;
-    Json *root;
-    if (!json_parse(arena, json, &root, err) || !read_fields(root, out, err) ||
+    Json *root = json.root;
+    if ((!root && !json_parse(arena, json.text, &root, err)) || !read_fields(root, out, err) ||
         !read_metadata(arena, out, err) || !check_required(out, err) ||
         !validate_label("id", event->id, MAX_ID_BYTES, err) ||
         !validate_label("tenant_id", event->tenant_id, MAX_ID_BYTES, err) ||
@@ -104,6 +104,6 @@ bool submission_parse(Arena *arena, StrList topics, Str json, Submission *out, E
 
     if (event->time == GO_ZERO_TIME)
         event->time = now;
-    event->data = json_field_source(root, json, "data");
+    event->data = json_field_source(root, json.text, "data");
     return true;
 }

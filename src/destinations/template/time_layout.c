@@ -138,9 +138,8 @@ static char *put_fraction(char *out, Str pattern, long nanoseconds)
     return mempcpy(out, digits, count);
 }
 
-Str time_layout(Arena *arena, Micros time, Str layout)
+static Str lay_out(Arena *arena, struct timespec split, Str layout, bool *has_fraction)
 {
-    struct timespec split = time_to_timespec(time);
     struct tm utc;
     gmtime_r(&split.tv_sec, &utc);
     const int parts[PART_COUNT] = {
@@ -164,6 +163,7 @@ Str time_layout(Arena *arena, Micros time, Str layout)
         const Element *element = fraction.len ? NULL : take_element(&layout);
         if (fraction.len) {
             end = put_fraction(end, fraction, split.tv_nsec);
+            *has_fraction = true;
         } else if (element) {
             end = put_element(end, element, parts[element->part]);
         } else {
@@ -173,4 +173,28 @@ Str time_layout(Arena *arena, Micros time, Str layout)
     }
     *end = '\0';
     return (Str){text, end - text};
+}
+
+/* A thread's webhooks all ask for the same text, until the second changes. */
+Str time_layout(Arena *arena, Micros time, Str layout)
+{
+    enum { LONGEST_KEPT = 32 };
+    static _Thread_local struct {
+        time_t second;
+        size_t layout_length, text_length;
+        char layout[LONGEST_KEPT], text[2 * LONGEST_KEPT];
+    } last;
+
+    struct timespec split = time_to_timespec(time);
+    if (split.tv_sec == last.second && str_eq(layout, (Str){last.layout, last.layout_length}))
+        return arena_copy(arena, (Str){last.text, last.text_length});
+
+    bool has_fraction = false;
+    Str text = lay_out(arena, split, layout, &has_fraction);
+    if (!has_fraction && layout.len && layout.len <= LONGEST_KEPT) {
+        last.second = split.tv_sec;
+        memcpy(last.layout, layout.ptr, last.layout_length = layout.len);
+        memcpy(last.text, text.ptr, last.text_length = text.len);
+    }
+    return text;
 }

@@ -16,7 +16,7 @@
 #define PATIENCE SECONDS(5) /* How long a batch may take to fill. */
 
 /* Raise this with any change to the layout, and the file is rebuilt. */
-#define LAYOUT_VERSION 3
+#define LAYOUT_VERSION 4
 
 struct Indexer {
     Db *db; /* The index file, with the store attached. */

@@ -52,10 +52,21 @@ static int by_id(const void *a, const void *b)
                    (*(const Entry *const *)b)->position.id);
 }
 
+/* So that each page of an index is visited about once. Ids that follow the clock need no help. */
+static void gather_by_id(Log *log)
+{
+    enum { LONG_RUN = 8 };
+    size_t runs = 0;
+    for (size_t i = 1; i < log->count; i++)
+        runs += by_id(&log->entries[i - 1], &log->entries[i]) > 0;
+    if (runs > log->count / LONG_RUN)
+        qsort(log->entries, log->count, sizeof *log->entries, by_id);
+}
+
 static void add_events(Db *db, Log *events)
 {
     RowQueue rows = ROW_QUEUE("events_by_id", "(?, ?, ?, nullif(?, 0))");
-    qsort(events->entries, events->count, sizeof *events->entries, by_id);
+    gather_by_id(events);
     for (size_t i = 0; i < events->count; i++) {
         const Entry *event = events->entries[i];
         row_queue_add(&rows, db,
@@ -76,7 +87,7 @@ static void add_attempts(Db *db, Log *attempts)
     row_queue_flush(&rows, db);
 
     rows = ROW_QUEUE("attempts_by_id", "(?, ?)");
-    qsort(attempts->entries, attempts->count, sizeof *attempts->entries, by_id);
+    gather_by_id(attempts);
     for (size_t i = 0; i < attempts->count; i++) {
         const Position *position = &attempts->entries[i]->position;
         row_queue_add(&rows, db, ARGS(SQL_STR(position->id), SQL_INT(position->seq)));

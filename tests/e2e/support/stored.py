@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 
 TWO_DAYS = 2 * 24 * 3600 * 10**6
+UUID_BYTES = 16
 HISTORY = ["events", "attempts", "undelivered"]
 SHARED_INDEXES = ["events_by_destination", "taken_ids"]
 EMBEDDED_INDEXES = ["events_by_id", "attempts_by_id", "attempts_by_event"]
@@ -25,7 +26,7 @@ def _seqs_in_block(seq, others):
     stream = io.BytesIO(others)
     while stream.tell() < len(others):
         _time, step, id_length = (_unpack_int(stream) for _ in range(3))
-        stream.read(id_length)
+        stream.read(id_length if id_length >= 0 else -1 - id_length + UUID_BYTES)
         seq += step
         yield seq
 

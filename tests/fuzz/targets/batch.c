@@ -25,7 +25,7 @@ static Json *expected_items(Arena *arena, Str text)
 bool fuzz_target(Arena *arena, Str input)
 {
     Json *expected = expected_items(arena, input);
-    StrList items;
+    JsonTexts items;
     Error err = {0};
     if (!json_scan_items(arena, input, "events", MAX_ITEMS, &items, &err)) {
         HOLDS(!expected);
@@ -34,10 +34,14 @@ bool fuzz_target(Arena *arena, Str input)
 
     HOLDS(items.count <= MAX_ITEMS);
     for (size_t i = 0; i < items.count; i++)
-        HOLDS(items.items[i].len && lies_within(items.items[i], input));
+        HOLDS(items.items[i].text.len && lies_within(items.items[i].text, input));
     HOLDS(!expected || items.count == yyjson_arr_size(expected));
-    const Str *found = items.items;
-    JSON_EACH_ITEM(item, expected)
-        HOLDS(str_eq(json_text(arena, json_parse_own(arena, *found++)), json_text(arena, item)));
+    const JsonText *found = items.items;
+    JSON_EACH_ITEM(item, expected) {
+        Str wanted = json_text(arena, item);
+        HOLDS(str_eq(json_text(arena, json_parse_own(arena, found->text)), wanted));
+        HOLDS(!yyjson_is_obj(item) || str_eq(json_text(arena, found->root), wanted));
+        found++;
+    }
     return true;
 }

@@ -22,7 +22,7 @@ bool fuzz_target(Arena *arena, Str input)
 {
     Submission submission;
     Error err = {0};
-    if (!submission_parse(arena, (StrList){0}, input, &submission, &err))
+    if (!submission_parse(arena, (StrList){0}, (JsonText){.text = input}, &submission, &err))
         return REFUSED(err);
 
     const Event *event = &submission.event;

@@ -3,6 +3,7 @@
 #include "store/sqlite/streams/blocks.h"
 
 #include "base/packing.h"
+#include "store/sqlite/streams/packed_id.h"
 
 const StreamIndexes event_indexes = {{
     [BY_TIME] = STR_INIT("events_by_time"),
@@ -31,16 +32,20 @@ static void pack_others(Buf *out, const Position *positions, size_t count)
     for (size_t i = 1; i < count; i++) {
         pack_int(out, positions[i].time - positions[i - 1].time);
         pack_int(out, positions[i].seq - positions[i - 1].seq);
-        pack_str(out, positions[i].id);
+        pack_id(out, positions[i].id);
     }
 }
 
-static void unpack_others(Str bytes, Position *positions, size_t count)
+static void unpack_others(Str bytes, Block *block)
 {
-    for (size_t i = 1; i < count; i++) {
+    Position *positions = block->positions;
+    buf_reserve(&block->ids, bytes.len + block->count * PACKED_ID_SAVING);
+    positions[0].id.ptr = block->ids.ptr;
+    for (size_t i = 1; i < block->count; i++) {
         positions[i].time = positions[i - 1].time + unpack_int(&bytes);
         positions[i].seq = positions[i - 1].seq + unpack_int(&bytes);
-        positions[i].id = unpack_str(&bytes);
+        positions[i].id = unpack_id(&bytes, block->ids.ptr + block->ids.len);
+        block->ids.len += positions[i].id.len;
     }
 }
 
@@ -55,9 +60,7 @@ static void read_block(Rows *row, Block *block)
     block->count = CLAMP(count, 1, BLOCK_CAPACITY);
 
     buf_add(&block->ids, first->id);
-    buf_add(&block->ids, row_str(row));
-    first->id.ptr = block->ids.ptr;
-    unpack_others(str_skip(buf_str(&block->ids), first->id.len), block->positions, block->count);
+    unpack_others(row_str(row), block);
 }
 
 static void find(Db *db, const char *sql, const Stream *stream, Position position, Block *block)

@@ -69,7 +69,9 @@ static int by_position(const void *a, const void *b)
 static void invent_events(int times)
 {
     for (int i = 0; i < EVENTS; i++) {
-        Position position = {pick(times) - times / 2, arena_printf(arena, "é%d", pick(20)), i + 1};
+        const char *ending = pick(2) ? "" : "01a2de34-7cc9-71d7-9e51-ceedbc7a62f8";
+        Str id = arena_printf(arena, "é%d%s", pick(10), ending);
+        Position position = {pick(times) - times / 2, id, i + 1};
         known[i] = (Known){position, pick(TENANTS), pick(2), false};
     }
     qsort(known, EVENTS, sizeof *known, by_position);
