@@ -9,12 +9,17 @@ from processes import BenchError
 from report import Result
 from subjects import Postern
 from tools import TENANTS, Load, Sink, tenant_id
-from trial import RATE, Trial
+from trial import RATE, Delivered, Trial
 
 ACCEPTED = "accepted events/s"
 BATCH_SIZES = (100, 1000)
 KEYS = 1000
 IDLE_SECONDS = 7
+
+
+def _batch_figures(run: Delivered) -> dict[str, float]:
+    rates = {figure: run.figures()[figure] for figure in (ACCEPTED, RATE)}
+    return rates | {"longest wait for delivery ms": run.received.max_ms}
 
 
 def batches(bench: Bench, result: Result) -> None:
@@ -23,8 +28,10 @@ def batches(bench: Bench, result: Result) -> None:
     result.description = "batches beside single events, over 4 connections"
     for kind in bench.turns(Postern):
         for name, load in ({"single": single} | batched).items():
-            run = bench.measure(kind, load)
-            result.record(name, {figure: run.figures()[figure] for figure in (ACCEPTED, RATE)})
+            result.record(name, _batch_figures(bench.measure(kind, load)))
+    flood = replace(single, batch=BATCH_SIZES[0], duration_ms=bench.plan.flood_ms)
+    for kind in bench.turns(Postern, runs=bench.plan.backlog_runs):
+        result.record("a flood", _batch_figures(bench.measure(kind, flood)))
     for name in batched:
         result.at_least(f"{name}, ratio to single", result.compare(ACCEPTED, name, "single"), 5)
 

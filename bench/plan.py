@@ -31,6 +31,7 @@ class Plan:
     growth: int = 10_000_000
     cluster_growth: int = 2_000_000
     overload_ms: int = 6000
+    flood_ms: int = 60_000  # Of batches: long after a node has stopped taking them ahead.
     hanging_ms: int = 16_000  # Three rounds of the default 5 s timeout.
     backlog: int = 2_000_000
     hanging_backlog: int = 100_000
@@ -56,6 +57,7 @@ QUICK = Plan(
     growth=100_000,
     cluster_growth=50_000,
     overload_ms=2000,
+    flood_ms=2000,
     hanging_ms=6000,
     backlog=20_000,
     hanging_backlog=10_000,

@@ -70,7 +70,7 @@ SCENARIOS: dict[str, Callable[[Bench, Result], None]] = {
 SCENARIOS["import"] = importing.importing  # No function can have that name.
 PLAN_OPTIONS = {
     "runs": "runs of each scenario that has no option of its own",
-    "backlog_runs": "runs of backlog, held_back, retries and import",
+    "backlog_runs": "runs of backlog, held_back, retries, import and the flood of batches",
     "amqp_runs": "runs of amqp",
     "backlog": "deliveries in the backlog",
     "growth": "events in growth",

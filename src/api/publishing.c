@@ -69,8 +69,10 @@ static void start(Call *call, JsonTexts events, void (*answer)(Op *))
         .count = events.count,
     };
     for (size_t i = 0; i < events.count; i++)
-        publishing->events[i] = (PublishRequest){
-            .json = events.items[i].text, .parsed = events.items[i].root, .is_dry_run = is_dry_run, .parent_span = call->span};
+        publishing->events[i] = (PublishRequest){.json = events.items[i].text,
+                                                 .parsed = events.items[i].root,
+                                                 .is_dry_run = is_dry_run,
+                                                 .parent_span = call->span};
     publish(call->services->publisher, arena, publishing->events, events.count, publishing->results,
             &publishing->done);
 }

@@ -23,7 +23,8 @@ typedef struct {
     Json *root; /* NULL unless it has been parsed, and is sound. */
 } JsonText;
 
-/* Parses objects that lie within one text, from first to last, without being told where they end. */
+/* Parses objects that lie within one text, from first to last, without being told where they end.
+ */
 typedef struct {
     Arena *arena;
     Str text;

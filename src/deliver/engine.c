@@ -9,17 +9,23 @@
 /* For the whole node. */
 #define MAX_HELD_BYTES MIB(96)
 #define MAX_IDLE_LANES 32768
+#define OVERFLOW_SIZE 200000
+
+#define LARGEST_STASHED_EVENT KIB(16)
 
 #define LONGEST_PAUSE MILLIS(25)
-#define LONGEST_PAUSE_PER_EVENT 100 /* Where that is more, or a large batch would still run ahead. */
+#define LONGEST_PAUSE_PER_EVENT \
+    100 /* Where that is more, or a large batch would still run ahead. */
 
 struct Engine {
     EngineOptions options;
     Shard **shards;
     size_t shard_count;
+    Pool *refill_readers;
     Sweeper *sweeper;
     Runner *runner;
     atomic_bool takes_offers;
+    atomic_int arriving_batches;
 };
 
 /* By tenant, so that one dispatcher sees all that a tenant is using. */
@@ -52,11 +58,17 @@ static void start_shards(Engine *engine)
     if (options->settings->delivery_max_concurrency > 0)
         slots = MIN(slots, (size_t)options->settings->delivery_max_concurrency);
     size_t count = CLAMP(slots / FEWEST_SLOTS_PER_SHARD, 1, options->threads);
-    DispatchLimits limits = {slots / count, MAX_HELD_BYTES / count, MAX_IDLE_LANES / count};
+    engine->refill_readers = pool_new("refill", count);
+    ShardOptions each = {
+        .limits = {slots / count, MAX_HELD_BYTES / count, MAX_IDLE_LANES / count},
+        .overflow_size = OVERFLOW_SIZE / count,
+        .readers = engine->refill_readers,
+        .arriving_batches = &engine->arriving_batches,
+    };
 
     engine->shards = NEW_ARRAY(Shard *, count);
     while (engine->shard_count < count)
-        engine->shards[engine->shard_count++] = shard_start(options, limits);
+        engine->shards[engine->shard_count++] = shard_start(options, each);
     engine->takes_offers = true;
 }
 
@@ -94,6 +106,7 @@ void engine_drain(Engine *engine, Micros deadline)
         shard_begin_drain(engine->shards[i], deadline);
     for (size_t i = 0; i < engine->shard_count; i++)
         shard_await_drain(engine->shards[i]);
+    pool_free(engine->refill_readers);
 }
 
 void engine_hand_over(Engine *engine)
@@ -115,11 +128,12 @@ void engine_free(Engine *engine)
 /* Accepting costs less than delivering. So on a saturated node publishers would run ahead, and each
  * event would then be written out and read back, leaving still less time to deliver it. They are
  * slowed a little, never stopped. A slow destination causes no lag, and so no pause. */
-static Micros pause_for(size_t lag, size_t group_size)
+static Micros pause_for(size_t lag, size_t batch_size)
 {
     enum { HARMLESS_LAG = 512, MICROS_PER_DELIVERY = 8 };
-    Micros longest = MAX(LONGEST_PAUSE, (Micros)group_size * LONGEST_PAUSE_PER_EVENT);
-    return lag > HARMLESS_LAG ? MIN((Micros)(lag - HARMLESS_LAG) * MICROS_PER_DELIVERY, longest) : 0;
+    Micros longest = MAX(LONGEST_PAUSE, (Micros)batch_size * LONGEST_PAUSE_PER_EVENT);
+    return lag > HARMLESS_LAG ? MIN((Micros)(lag - HARMLESS_LAG) * MICROS_PER_DELIVERY, longest)
+                              : 0;
 }
 
 /* A delivery that waits for its key never reaches a loop, and so causes no lag. Yet a crowd of them
@@ -136,25 +150,40 @@ bool engine_takes_offers(Engine *engine)
     return engine->takes_offers;
 }
 
-Micros engine_offer(Engine *engine, SharedEvent *shared, const Accept *accept, int64_t epoch, size_t group_size)
+void engine_begin_batch(Engine *engine)
+{
+    engine->arriving_batches++;
+}
+
+void engine_end_batch(Engine *engine)
+{
+    engine->arriving_batches--;
+}
+
+Micros engine_offer(Engine *engine, SharedEvent *shared, const Accept *accept, int64_t epoch,
+                    size_t batch_size)
 {
     const Event *event = &shared->event;
     List held = {0};
     bool is_blocked = false;
+    bool may_stash = batch_size > 1 && shared->size <= LARGEST_STASHED_EVENT;
     for (size_t i = 0; i < accept->count; i++) {
         const Placement *placement = &accept->placements[i];
         LaneRef lane = {placement->lane, event->tenant_id};
         is_blocked |= placement->place == PLACE_BLOCKED;
         if (placement->place == PLACE_WAITING)
             schedule_arm(engine->options.schedule, lane, event->deliver_at);
-        else if (placement->place == PLACE_HELD)
-            list_push(&held, &delivery_new(shared, lane.id, accept->ticket, epoch)->link);
+        if (placement->place != PLACE_HELD)
+            continue;
+        Delivery *delivery = delivery_new(shared, lane.id, accept->ticket, epoch);
+        delivery->may_stash = may_stash;
+        list_push(&held, &delivery->link);
     }
     if (held.count == 0)
         return is_blocked ? pause_when_blocked(accept) : 0;
     Shard *shard = shard_for(engine, event->tenant_id);
     shard_offer(shard, held);
-    return pause_for(shard_lag(shard), group_size);
+    return pause_for(may_stash ? shard_excess(shard) : shard_lag(shard), batch_size);
 }
 
 bool engine_request_retry(Engine *engine, const Event *event, const Destination *destination,

@@ -33,10 +33,14 @@ void engine_free(Engine *engine);
 
 /* If not, an Accept should leave its deliveries waiting. */
 bool engine_takes_offers(Engine *engine);
+/* Around the accepting of a batch, to which sending gives way. */
+void engine_begin_batch(Engine *engine);
+void engine_end_batch(Engine *engine);
 /* Takes over the deliveries that an Accept has just stored, without blocking. Returns how long to
- * keep the publisher waiting, which is 0 unless this node is short of time. `group_size` is how
- * many events it sent together. */
-Micros engine_offer(Engine *engine, SharedEvent *shared, const Accept *accept, int64_t epoch, size_t group_size);
+ * keep the publisher waiting, which is 0 unless this node is short of time. `batch_size` is how
+ * many events came in its request. */
+Micros engine_offer(Engine *engine, SharedEvent *shared, const Accept *accept, int64_t epoch,
+                    size_t batch_size);
 /* Has one manual attempt made, even across a restart. Blocks until that is stored. */
 MUST_USE bool engine_request_retry(Engine *engine, const Event *event,
                                    const Destination *destination, Error *err);

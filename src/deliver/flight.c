@@ -32,6 +32,7 @@ typedef struct {
     Message message; /* Its Op serves for every step. */
     Outcome outcome;
     size_t unrecorded_bytes;
+    bool is_returning;
     max_align_t first_room[]; /* Of its arena. */
 } Flight;
 
@@ -220,6 +221,7 @@ static void find_tenant(Flight *flight)
 static void free_flight(Flight *flight)
 {
     flight->flights->unrecorded_bytes -= flight->unrecorded_bytes;
+    flight->flights->returning -= flight->is_returning;
     list_remove(&flight->flights->all, &flight->link);
     timer_stop(&flight->timer);
     give_back_sender(flight);
@@ -338,7 +340,10 @@ void flight_attempt(Flights *flights, Delivery *delivery)
 
 void flight_put_back(Flights *flights, Delivery *delivery)
 {
-    record(new_flight(flights, delivery, sizeof(Flight)));
+    Flight *flight = new_flight(flights, delivery, sizeof(Flight));
+    flight->is_returning = true;
+    flights->returning++;
+    record(flight);
 }
 
 void flights_abandon(Flights *flights)

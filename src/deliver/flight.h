@@ -17,6 +17,7 @@ typedef struct Flights {
 
     List all, loads;
     size_t unrecorded_bytes; /* Held by attempts that are over but not yet in the store. */
+    size_t returning;        /* Deliveries that are being put back. */
     bool halted;             /* From then on a flight stays where it is. */
     LogThrottle failure_log;
 } Flights;

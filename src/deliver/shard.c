@@ -1,6 +1,7 @@
 #include "deliver/shard.h"
 
 #include "deliver/load.h"
+#include "deliver/overflow.h"
 #include "destinations/sinks.h"
 
 #include <pthread.h>
@@ -16,10 +17,11 @@
 struct Shard {
     Flights flights;
     Outbound *outbound, *to_operator;
-    DispatchLimits limits;
+    ShardOptions own;
     Timer turn;
     atomic_size_t lag; /* Offers less starts, since the loop last had time to spare. */
     _Atomic Micros unanswered_since; /* TIME_NEVER once it has read its mail. */
+    Overflow *overflow;
 
     pthread_mutex_t offers_lock;
     List offers;     /* Of Delivery. */
@@ -70,6 +72,7 @@ static void take_turn(Timer *timer)
             reduce_lag(shard);
             budget -= action.is_cold ? COLD_START_COST : 1;
             flight_attempt(flights, action.delivery);
+            overflow_follow_start(shard->overflow);
             break;
         case ACTION_LOAD:
             load_start(flights, &action);
@@ -83,6 +86,8 @@ static void take_turn(Timer *timer)
                 request_turn(shard);
             else if (may_start)
                 shard->lag = 0;
+            /* What slow destinations refuse takes longer to put back than it took to read. */
+            overflow_follow_turn(shard->overflow, shard->lag + flights->returning);
             return;
         }
     }
@@ -91,6 +96,26 @@ static void take_turn(Timer *timer)
 static void on_flight_progress(Flights *flights)
 {
     request_turn(CONTAINER_OF(flights, Shard, flights));
+}
+
+/* Offers. */
+
+static void take_offers(Shard *shard, List offers)
+{
+    if (shard->is_draining)
+        delivery_free_all(&offers);
+    for (Delivery *delivery; (delivery = LIST_POP(&offers, Delivery, link));) {
+        if (overflow_takes(shard->overflow, delivery, shard->lag))
+            continue;
+        shard->lag++;
+        dispatch_offer(shard->flights.dispatch, delivery);
+    }
+}
+
+static void on_refilled(void *shard, List deliveries)
+{
+    take_offers(shard, deliveries);
+    request_turn(shard);
 }
 
 /* Mail from other threads. */
@@ -116,11 +141,7 @@ static void read_offers(Op *op)
     List offers = list_take(&shard->offers);
     pthread_mutex_unlock(&shard->offers_lock);
 
-    shard->lag += offers.count;
-    if (shard->is_draining)
-        delivery_free_all(&offers);
-    for (Delivery *delivery; (delivery = LIST_POP(&offers, Delivery, link));)
-        dispatch_offer(shard->flights.dispatch, delivery);
+    take_offers(shard, offers);
     finish_reading(shard);
 }
 
@@ -164,6 +185,11 @@ size_t shard_lag(Shard *shard)
     return shard->lag;
 }
 
+size_t shard_excess(Shard *shard)
+{
+    return overflow_excess(shard->overflow);
+}
+
 bool shard_is_responsive(Shard *shard)
 {
     return shard->unanswered_since > clock_monotonic() - UNRESPONSIVE_AFTER;
@@ -183,20 +209,26 @@ static void set_up(void *arg)
 {
     Shard *shard = arg;
     Flights *flights = &shard->flights;
-    shard->outbound = outbound_new(flights->loop, flights->options->outbound, shard->limits.slots);
-    flights->dispatch = dispatch_new(shard->limits);
+    shard->outbound =
+        outbound_new(flights->loop, flights->options->outbound, shard->own.limits.slots);
+    flights->dispatch = dispatch_new(shard->own.limits);
+    shard->overflow = overflow_new((OverflowOptions){
+        .size = shard->own.overflow_size,
+        .arriving_batches = shard->own.arriving_batches,
+        .refill = {flights->options->store, shard->own.readers, flights->loop, on_refilled, shard},
+    });
     flights->senders = senders_new(flights->options->registry, shard->outbound);
     timer_init(&shard->turn, flights->loop, take_turn);
     timer_init(&shard->drain_timer, flights->loop, give_up_draining);
 }
 
-Shard *shard_start(const EngineOptions *options, DispatchLimits limits)
+Shard *shard_start(const EngineOptions *options, ShardOptions own)
 {
     Shard *shard = NEW(Shard);
     shard->flights.options = options;
     shard->flights.loop = loop_start("delivery");
     shard->flights.on_progress = on_flight_progress;
-    shard->limits = limits;
+    shard->own = own;
     pthread_mutex_init(&shard->offers_lock, NULL);
     shard->unanswered_since = TIME_NEVER;
     loop_call(shard->flights.loop, set_up, shard);
@@ -256,6 +288,7 @@ static void tear_down(void *arg)
         outbound_drop_calls(shard->to_operator);
     flights_abandon(&shard->flights);
     loads_abandon(&shard->flights);
+    overflow_free(shard->overflow);
     if (shard->flights.sink)
         shard->flights.sink->close(shard->flights.sink);
     outbound_free(shard->to_operator);

@@ -2,17 +2,28 @@
  * Threads: any but its own may call it. */
 #pragma once
 
+#include "base/pool.h"
 #include "deliver/dispatch.h"
 #include "deliver/engine.h"
 
+#include <stdatomic.h>
+
 typedef struct Shard Shard;
 
-Shard *shard_start(const EngineOptions *options, DispatchLimits limits);
+typedef struct {
+    DispatchLimits limits;
+    size_t overflow_size; /* It and the rest are explained in overflow.h. */
+    Pool *readers;        /* Borrowed, until it has drained. */
+    const atomic_int *arriving_batches;
+} ShardOptions;
+
+Shard *shard_start(const EngineOptions *options, ShardOptions own);
 MUST_USE bool shard_open_sink(Shard *shard, Error *err); /* For operator events. */
 void shard_offer(Shard *shard, List deliveries);         /* At least one. */
 void shard_wake(Shard *shard, LaneRef lane);
 /* About how many offers are waiting for nothing but this node's own time. */
 size_t shard_lag(Shard *shard);
+size_t shard_excess(Shard *shard); /* By how many its overflow is over its size. */
 bool shard_is_responsive(Shard *shard);
 
 /* Stopping takes three steps, so that all shards can drain at the same time. */

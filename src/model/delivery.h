@@ -17,6 +17,7 @@ typedef struct {
     int64_t epoch;    /* Its tenant's, as known when it became held. */
     bool is_metered;  /* It counts against its lane's limits. */
     bool has_expired; /* It was claimed only to be ended, having been parked for too long. */
+    bool may_stash;   /* It came in a batch, and its event is cheap to read back. */
     Micros due;
     int attempts;       /* Made so far. */
     int manual_retries; /* Asked for and not yet made. */

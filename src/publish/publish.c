@@ -103,6 +103,8 @@ static void end_round(Group *group)
         find_tenants(group);
         return;
     }
+    if (group->count > 1)
+        engine_end_batch(group->publisher->engine);
     if (!group->pause) {
         op_complete(group->done);
         return;
@@ -122,7 +124,8 @@ static void on_stored(Op *op)
     if (committed)
         catalog_check(publisher->catalog, &accept->change);
     if (committed && accept_adds_event(accept)) {
-        Micros pause = engine_offer(publisher->engine, item->shared, accept, item->epoch, group->count);
+        Micros pause =
+            engine_offer(publisher->engine, item->shared, accept, item->epoch, group->count);
         group->pause = MAX(group->pause, pause);
     }
     event_release(item->shared);
@@ -305,7 +308,8 @@ static bool parse(Publication *item, Error *err)
         return fail(err, ERR_TOO_LARGE, "the event is larger than MAX_EVENT_SIZE_BYTES (%zu)",
                     publish_max_bytes(settings));
     StrList topics = request->is_test ? (StrList){0} : settings->topics;
-    return submission_parse(item->group->arena, topics, (JsonText){request->json, request->parsed}, &item->submission, err);
+    return submission_parse(item->group->arena, topics, (JsonText){request->json, request->parsed},
+                            &item->submission, err);
 }
 
 static void read_request(Publication *item)
@@ -343,6 +347,8 @@ void publish(Publisher *publisher, Arena *arena, const PublishRequest *requests,
                      .done = done,
                      .items = arena_alloc(arena, count * sizeof(Publication)),
                      .count = count};
+    if (count > 1)
+        engine_begin_batch(publisher->engine);
     for (size_t i = 0; i < count; i++) {
         results[i] = (PublishResult){0};
         group->items[i] = (Publication){

@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     Str json;        /* The body of POST /publish. */
-    Json *parsed; /* Optional: that body. */
+    Json *parsed;    /* Optional: that body. */
     Str default_id;  /* Optional. It counts as the publisher's own, should the body name none. */
     bool is_dry_run; /* Nothing is stored. */
     bool is_test; /* It goes to the destination that it names, whatever topics and filters say. */
@@ -40,7 +40,8 @@ typedef struct {
 } PublishResult;
 
 /* Fills in a result for each request, and completes `done`, whose home must be the calling loop.
- * Everything passed must live until then. One tenant's events are accepted in the order given. */
+ * Everything passed must live until then. One tenant's events are accepted in the order given.
+ * More than one is a batch, which may be accepted well ahead of its delivery. */
 void publish(Publisher *publisher, Arena *arena, const PublishRequest *requests, size_t count,
              PublishResult *results, Op *done);
 /* For a worker: has that loop do it. */

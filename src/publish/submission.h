@@ -12,4 +12,5 @@ typedef struct {
 
 /* `topics` are those allowed, or empty for any. The result borrows from `json` and from the arena.
  */
-MUST_USE bool submission_parse(Arena *arena, StrList topics, JsonText json, Submission *out, Error *err);
+MUST_USE bool submission_parse(Arena *arena, StrList topics, JsonText json, Submission *out,
+                               Error *err);

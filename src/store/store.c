@@ -33,6 +33,11 @@ bool store_visit_waiting_lanes(Store *store, WaitingLaneVisitor *visit, void *co
     return store->ops->visit_waiting_lanes(store, visit, context, err);
 }
 
+bool store_load_events(Store *store, const Seq *seqs, size_t count, SharedEvent **out, Error *err)
+{
+    return store->ops->load_events(store, seqs, count, out, err);
+}
+
 bool store_request_retry(Store *store, const Event *event, const Destination *destination,
                          Micros now, Error *err)
 {

@@ -47,6 +47,8 @@ const Instrument instruments[METRIC_COUNT] = {
     [METRIC_DELIVERY_CONNECTIONS] = {COUNTER("postern_delivery_connections_total"),
         .labels = {"type", "reused"}, .outpost_names = {"outpost.delivery_connections"},
         .help = "Answered webhook and Hookdeck requests, by whether their connection was kept."},
+    [METRIC_DELIVERIES_STASHED] = {COUNTER("postern_deliveries_stashed_total"),
+        .help = "Deliveries of batches that came faster than this node could send them."},
     [METRIC_DELIVERIES_ENDED] = {COUNTER("postern_deliveries_ended_total"), .labels = {"outcome"},
         .expected = "delivered failed skipped cancelled",
         .help = "Deliveries that came to an end when their turn came."},

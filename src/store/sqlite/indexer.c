@@ -41,8 +41,8 @@ static const char settings[] = "PRAGMA page_size = 8192;"
                                "PRAGMA journal_size_limit = 67108864;";
 
 static const char layout[] =
-    "CREATE TABLE progress (layout INT, store_id BLOB, watermark INT);"
-    LOOKUPS_LAYOUT BLOCKS_LAYOUT UNINDEX_LAYOUT;
+    "CREATE TABLE progress (layout INT, store_id BLOB, watermark INT);" LOOKUPS_LAYOUT BLOCKS_LAYOUT
+        UNINDEX_LAYOUT;
 
 Db *indexer_borrow(Indexer *indexer)
 {
