@@ -29,7 +29,7 @@ typedef struct {
     Arena *arena;
     Str text;
     char *copy;
-    yyjson_alc *heap; /* yyjson takes room for all the rest of the text, so this reuses it. */
+    yyjson_alc *heap; /* It keeps the array of values that yyjson has grown, for the next. */
 } JsonSeries;
 
 JsonSeries json_series_begin(Arena *arena, Str text);

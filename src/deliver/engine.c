@@ -11,11 +11,10 @@
 #define MAX_IDLE_LANES 32768
 #define OVERFLOW_SIZE 200000
 
-#define LARGEST_STASHED_EVENT KIB(16)
+#define LARGEST_STASHED_EVENT KIB(4) /* Larger ones fill the queues before a loop lags so far. */
 
 #define LONGEST_PAUSE MILLIS(25)
-#define LONGEST_PAUSE_PER_EVENT \
-    100 /* Where that is more, or a large batch would still run ahead. */
+#define LONGEST_PAUSE_PER_EVENT (MILLIS(1) / 10) /* Where that comes to more. */
 
 struct Engine {
     EngineOptions options;
@@ -50,6 +49,15 @@ static void on_doubt(void *engine)
     sweeper_on_doubt(((Engine *)engine)->sweeper);
 }
 
+/* In a cluster, what one node holds no other can send. And a backlog cap has every held delivery
+ * counted, for each destination, on the way in. */
+static size_t overflow_size(const EngineOptions *options)
+{
+    bool must_hold_few =
+        store_is_shared(options->store) || options->settings->max_backlog_per_tenant;
+    return must_hold_few ? 0 : OVERFLOW_SIZE;
+}
+
 static void start_shards(Engine *engine)
 {
     enum { FEWEST_SLOTS_PER_SHARD = 4096 }; /* One tenant can use only one shard's. */
@@ -61,7 +69,7 @@ static void start_shards(Engine *engine)
     engine->refill_readers = pool_new("refill", count);
     ShardOptions each = {
         .limits = {slots / count, MAX_HELD_BYTES / count, MAX_IDLE_LANES / count},
-        .overflow_size = OVERFLOW_SIZE / count,
+        .overflow_size = overflow_size(options) / count,
         .readers = engine->refill_readers,
         .arriving_batches = &engine->arriving_batches,
     };
@@ -166,7 +174,8 @@ Micros engine_offer(Engine *engine, SharedEvent *shared, const Accept *accept, i
     const Event *event = &shared->event;
     List held = {0};
     bool is_blocked = false;
-    bool may_stash = batch_size > 1 && shared->size <= LARGEST_STASHED_EVENT;
+    bool may_stash =
+        batch_size > 1 && shared->size <= LARGEST_STASHED_EVENT && overflow_size(&engine->options);
     for (size_t i = 0; i < accept->count; i++) {
         const Placement *placement = &accept->placements[i];
         LaneRef lane = {placement->lane, event->tenant_id};

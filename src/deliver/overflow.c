@@ -8,7 +8,7 @@
 #define REFILLING_LAG 256
 #define STARTS_PER_REFILL 4096 /* Whatever the lag, or the stash would wait for a flood to end. */
 #define STARTS_PER_YIELD 16
-#define MAX_EXCESS 32768 /* For more publishers than holding back can slow. */
+#define MAX_EXCESS_SHARE 8 /* Of its size. Holding back cannot slow any number of publishers. */
 
 struct Overflow {
     OverflowOptions options;
@@ -25,7 +25,8 @@ static size_t excess_now(const Overflow *overflow)
 
 bool overflow_takes(Overflow *overflow, Delivery *delivery, size_t lag)
 {
-    if (!delivery->may_stash || lag < STASHING_LAG || excess_now(overflow) >= MAX_EXCESS)
+    if (!delivery->may_stash || lag < STASHING_LAG ||
+        excess_now(overflow) >= overflow->options.size / MAX_EXCESS_SHARE)
         return false;
     stash_put(&overflow->stash, delivery);
     delivery_free(delivery);

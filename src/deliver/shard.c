@@ -120,11 +120,15 @@ static void on_refilled(void *shard, List deliveries)
 
 /* Mail from other threads. */
 
+static void expect_answer(Shard *shard)
+{
+    if (shard->unanswered_since == TIME_NEVER)
+        shard->unanswered_since = clock_monotonic();
+}
+
 static void post(Shard *shard, Op *op, void (*read)(Op *))
 {
     *op = (Op){.home = shard->flights.loop, .resume = read};
-    if (shard->unanswered_since == TIME_NEVER)
-        shard->unanswered_since = clock_monotonic();
     op_complete(op);
 }
 
@@ -147,6 +151,7 @@ static void read_offers(Op *op)
 
 void shard_offer(Shard *shard, List deliveries)
 {
+    expect_answer(shard);
     pthread_mutex_lock(&shard->offers_lock);
     bool is_first = shard->offers.count == 0;
     list_append(&shard->offers, deliveries);
@@ -177,6 +182,7 @@ void shard_wake(Shard *shard, LaneRef lane)
     *wake = (Wake){.shard = shard, .lane = {lane.id, {wake->tenant_id, lane.tenant_id.len}}};
     if (lane.tenant_id.len)
         memcpy(wake->tenant_id, lane.tenant_id.ptr, lane.tenant_id.len);
+    expect_answer(shard);
     post(shard, &wake->op, read_wake);
 }
 

@@ -59,7 +59,7 @@ typedef struct {
     bool (*is_writable)(Store *);
     void (*submit)(Store *, Change *);
     bool (*visit_waiting_lanes)(Store *, WaitingLaneVisitor *, void *, Error *);
-    bool (*load_events)(Store *, const Seq *, size_t, SharedEvent **, Error *);
+    bool (*load_events)(Store *, const Seq *, size_t, SharedEvent **, Error *); /* Or NULL. */
     bool (*request_retry)(Store *, const Event *, const Destination *, Micros, Error *);
     bool (*post_notice)(Store *, const Event *, Error *);
     bool (*load_tenants)(Store *, StrList, Tenant **, Error *);
@@ -92,8 +92,8 @@ void store_submit(Store *store, Change *change, Op *done);
  * job is running. */
 MUST_USE bool store_visit_waiting_lanes(Store *store, WaitingLaneVisitor *visit, void *context,
                                         Error *err);
-/* Gives a reference for each of at least one seq, or NULL if it has been removed. They are in
- * order, and may repeat. */
+/* Only for one that is not shared. Gives a reference for each seq, or NULL if it has been removed.
+ * There is at least one. They are in order, and may repeat. */
 MUST_USE bool store_load_events(Store *store, const Seq *seqs, size_t count, SharedEvent **out,
                                 Error *err);
 /* Owes the pair one manual attempt, due now, whatever state its delivery is in. One that is blocked

@@ -150,24 +150,6 @@ TEST(an_id_that_was_not_checked_is_taken_all_the_same)
     end();
 }
 
-TEST(events_are_loaded_by_seq_with_gaps_for_those_that_are_gone)
-{
-    begin();
-    Event events[] = {event_of("t", "a"), event_of("t", "b"), event_of("u", "c")};
-    for (size_t i = 0; i < COUNT_OF(events); i++)
-        commit_accept(&events[i], TIME_NEVER);
-    Seq seqs[] = {0, events[0].seq, events[0].seq, events[2].seq, INT64_MAX};
-    SharedEvent *loaded[COUNT_OF(seqs)];
-    CHECK(store_load_events(store, seqs, COUNT_OF(seqs), loaded, &err));
-    CHECK(!loaded[0] && loaded[1] && loaded[1] == loaded[2] && loaded[3] && !loaded[4]);
-    CHECK_STR(loaded[1]->event.id, "a");
-    CHECK_STR(loaded[3]->event.tenant_id, "u");
-    CHECK_STR(loaded[3]->event.data, "{\"n\": 1.10}");
-    for (size_t i = 0; i < COUNT_OF(seqs); i++)
-        event_release(loaded[i]);
-    end();
-}
-
 TEST(a_manual_retry_is_made_whatever_state_the_delivery_is_in)
 {
     begin();

@@ -6,7 +6,7 @@ from support.jobs import preview, run_as_previewed
 from support.scrapes import Scrape
 from support.waiting import wait_until
 
-pytestmark = pytest.mark.own_server
+pytestmark = [pytest.mark.own_server, pytest.mark.embedded]
 
 EVENTS, MOST_BURSTS = 1000, 20
 
@@ -31,7 +31,6 @@ def unfinished(tenant):
     return preview(tenant.api, "/cancellations", tenant_id=tenant.id)
 
 
-@pytest.mark.core
 def test_each_delivery_arrives_once_with_its_own_payload(tenant):
     webhooks = [tenant.add_webhook() for _ in range(8)]
     sent = burst(tenant)
@@ -43,7 +42,6 @@ def test_each_delivery_arrives_once_with_its_own_payload(tenant):
         assert {request.event_id: request.json for request in webhook.endpoint.requests} == sent
 
 
-@pytest.mark.embedded
 @pytest.mark.parametrize("ending", ["crash", "stop"])
 def test_none_is_lost_when_the_node_goes(server, tenant, ending):
     gate = Gate()
@@ -56,7 +54,7 @@ def test_none_is_lost_when_the_node_goes(server, tenant, ending):
         wait_until(lambda w=webhook: set(w.endpoint.event_ids()) == set(sent), "all to arrive")
 
 
-def test_a_cancellation_reaches_them(tenant):
+def test_a_cancellation_on_its_heels_lets_none_out(tenant):
     gate = Gate()
     webhooks = [tenant.add_webhook(gate) for _ in range(20)]
     sent = burst(tenant)
@@ -68,7 +66,7 @@ def test_a_cancellation_reaches_them(tenant):
     assert most <= 2, "only a destination's first window was under way"
 
 
-def test_an_erasure_reaches_them(server, tenant, new_tenant):
+def test_an_erasure_on_its_heels_lets_none_out(server, tenant, new_tenant):
     gate = Gate()
     webhooks = [tenant.add_webhook(gate) for _ in range(20)]
     burst(tenant)

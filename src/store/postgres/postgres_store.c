@@ -211,7 +211,6 @@ static const StoreOps postgres_ops = {
     .is_writable = is_writable,
     .submit = submit,
     .visit_waiting_lanes = sql_store_visit_waiting_lanes,
-    .load_events = sql_store_load_events,
     .request_retry = request_retry,
     .post_notice = sql_store_post_notice,
     .load_tenants = sql_store_load_tenants,

@@ -51,7 +51,7 @@ static void add_rows(const Listing *listing, Rows rows)
     }
 }
 
-/* Few are held, and "+ 0" has a planner read those rather than every delivery. */
+/* Those held are bounded, and "+ 0" has a planner read those rather than every delivery. */
 static void list_unblocked(const Listing *listing, Position after)
 {
     static const char sql[] = WITH_EVENTS(

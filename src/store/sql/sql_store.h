@@ -53,8 +53,6 @@ const RemovalOps *sql_store_removal(Store *store);
 bool sql_store_is_writable(Store *store);
 bool sql_store_visit_waiting_lanes(Store *store, WaitingLaneVisitor *visit, void *context,
                                    Error *err);
-bool sql_store_load_events(Store *store, const Seq *seqs, size_t count, SharedEvent **out,
-                           Error *err);
 bool sql_store_post_notice(Store *store, const Event *notice, Error *err);
 bool sql_store_load_tenants(Store *store, StrList ids, Tenant **out, Error *err);
 bool sql_store_edit_tenant(Store *store, const TenantEdit *edit, bool *applied, Error *err);

@@ -6,6 +6,7 @@
 #include "store/sql/sql_store.h"
 #include "store/sqlite/bulk.h"
 #include "store/sqlite/deliveries.h"
+#include "store/sqlite/event_loading.h"
 #include "store/sqlite/removal.h"
 #include "store/sqlite/rollups.h"
 #include "store/sqlite/schema.h"
@@ -184,7 +185,7 @@ static const StoreOps sqlite_ops = {
     .is_writable = sql_store_is_writable,
     .submit = submit,
     .visit_waiting_lanes = sql_store_visit_waiting_lanes,
-    .load_events = sql_store_load_events,
+    .load_events = sqlite_load_events,
     .request_retry = request_retry,
     .post_notice = sql_store_post_notice,
     .load_tenants = sql_store_load_tenants,

@@ -1,3 +1,5 @@
+#include "store/sqlite/event_loading.h"
+
 #include "base/encoding.h"
 #include "store/sql/records.h"
 #include "store/sql/sql_store.h"
@@ -28,8 +30,7 @@ static void read_events(Rows rows, const Seq *seqs, size_t count, SharedEvent **
     }
 }
 
-bool sql_store_load_events(Store *store, const Seq *seqs, size_t count, SharedEvent **out,
-                           Error *err)
+bool sqlite_load_events(Store *store, const Seq *seqs, size_t count, SharedEvent **out, Error *err)
 {
     Db *db = sql_store_begin(store, err);
     if (!db)
