@@ -174,8 +174,7 @@ Micros engine_offer(Engine *engine, SharedEvent *shared, const Accept *accept, i
     const Event *event = &shared->event;
     List held = {0};
     bool is_blocked = false;
-    bool may_stash =
-        batch_size > 1 && shared->size <= LARGEST_STASHED_EVENT && overflow_size(&engine->options);
+    bool may_stash = batch_size > 1 && shared->size <= LARGEST_STASHED_EVENT;
     for (size_t i = 0; i < accept->count; i++) {
         const Placement *placement = &accept->placements[i];
         LaneRef lane = {placement->lane, event->tenant_id};
@@ -192,7 +191,7 @@ Micros engine_offer(Engine *engine, SharedEvent *shared, const Accept *accept, i
         return is_blocked ? pause_when_blocked(accept) : 0;
     Shard *shard = shard_for(engine, event->tenant_id);
     shard_offer(shard, held);
-    return pause_for(may_stash ? shard_excess(shard) : shard_lag(shard), batch_size);
+    return may_stash && shard_takes_bursts(shard) ? 0 : pause_for(shard_lag(shard), batch_size);
 }
 
 bool engine_request_retry(Engine *engine, const Event *event, const Destination *destination,

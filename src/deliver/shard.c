@@ -87,7 +87,8 @@ static void take_turn(Timer *timer)
             else if (may_start)
                 shard->lag = 0;
             /* What slow destinations refuse takes longer to put back than it took to read. */
-            overflow_follow_turn(shard->overflow, shard->lag + flights->returning);
+            overflow_follow_turn(shard->overflow, shard->lag + flights->returning,
+                                 clock_monotonic());
             return;
         }
     }
@@ -191,9 +192,9 @@ size_t shard_lag(Shard *shard)
     return shard->lag;
 }
 
-size_t shard_excess(Shard *shard)
+bool shard_takes_bursts(Shard *shard)
 {
-    return overflow_excess(shard->overflow);
+    return overflow_is_open(shard->overflow);
 }
 
 bool shard_is_responsive(Shard *shard)

@@ -23,7 +23,7 @@ void shard_offer(Shard *shard, List deliveries);         /* At least one. */
 void shard_wake(Shard *shard, LaneRef lane);
 /* About how many offers are waiting for nothing but this node's own time. */
 size_t shard_lag(Shard *shard);
-size_t shard_excess(Shard *shard); /* By how many its overflow is over its size. */
+bool shard_takes_bursts(Shard *shard); /* Whether its overflow is open. */
 bool shard_is_responsive(Shard *shard);
 
 /* Stopping takes three steps, so that all shards can drain at the same time. */
