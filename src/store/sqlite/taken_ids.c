@@ -39,6 +39,11 @@ bool taken_ids_open(const char *index_path, TakenIds **out, Error *err)
            sqlite_configure((*out)->index, "PRAGMA cache_size = -8192", err);
 }
 
+static RecentId *id_at(Link *link)
+{
+    return CONTAINER_OF(link, RecentId, link);
+}
+
 static void forget(TakenIds *ids, RecentId *recent)
 {
     if (recent->seq <= ids->mapped_to)
@@ -59,9 +64,11 @@ void taken_ids_close(TakenIds *ids)
 
 static void forget_indexed(TakenIds *ids, Seq watermark)
 {
-    RecentId *oldest;
-    while ((oldest = LIST_ITEM(ids->by_seq.first, RecentId, link)) && oldest->seq <= watermark)
-        forget(ids, oldest);
+    for (Link *link = ids->by_seq.first, *next; link && id_at(link)->seq <= watermark;
+         link = next) {
+        next = link->next;
+        forget(ids, id_at(link));
+    }
 }
 
 void taken_ids_rest(TakenIds *ids, Seq watermark)
@@ -86,19 +93,19 @@ bool taken_ids_end(TakenIds *ids, Error *err)
 
 void taken_ids_roll_back(TakenIds *ids, Seq last_committed)
 {
-    RecentId *newest;
-    while ((newest = LIST_ITEM(ids->by_seq.last, RecentId, link)) && newest->seq > last_committed)
-        forget(ids, newest);
+    for (Link *link = ids->by_seq.last, *prev; link && id_at(link)->seq > last_committed;
+         link = prev) {
+        prev = link->prev;
+        forget(ids, id_at(link));
+    }
     ids->mapped_to = MIN(ids->mapped_to, last_committed);
 }
 
 static void map_the_rest(TakenIds *ids)
 {
     Seq mapped_to = ids->mapped_to;
-    for (Link *link = ids->by_seq.last; link; link = link->prev) {
-        RecentId *recent = CONTAINER_OF(link, RecentId, link);
-        if (recent->seq <= mapped_to)
-            break;
+    for (Link *link = ids->by_seq.last; link && id_at(link)->seq > mapped_to; link = link->prev) {
+        RecentId *recent = id_at(link);
         map_insert(&ids->by_key, &recent->node, recent->node.key);
         ids->mapped_to = MAX(ids->mapped_to, recent->seq);
     }
