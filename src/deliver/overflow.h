@@ -3,8 +3,8 @@
  * waiting would cost several times as much, on a node that is already short of time.
  *
  * A burst that fills it, or goes on too long, is a flood. Then it closes for a while, and
- * publishers are held back until it has emptied, and to the rate of sending after that. Threads:
- * its loop's only, but for overflow_is_open(). */
+ * publishers are held back until it has emptied, and to the rate of sending after that.
+ * Threads: its loop's only, but for overflow_is_open(). */
 #pragma once
 
 #include "deliver/refill.h"

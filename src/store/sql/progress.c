@@ -76,8 +76,8 @@ bool progress_last_attempt(Store *store, const Event *event, const DeliveryProgr
     return true;
 }
 
-/* Each table by itself, since only then can each use its own index. Those held are bounded, and "+
- * 0" has a planner read those rather than every delivery. */
+/* Each table by itself, since only then can each use its own index. Those held are bounded, and
+ * "+ 0" has a planner read those rather than every delivery. */
 #define PENDING_IN_LANE                                    \
     "SELECT event FROM held WHERE lane + 0 = $1"           \
     " UNION ALL SELECT event FROM waiting WHERE lane = $1" \
